@@ -1,0 +1,73 @@
+"""Sequences of different lengths, packed end to end so that one call handles them all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+def bounds_of(lengths: ArrayLike) -> Array:
+    """(n + 1,) edges of n runs of the given lengths."""
+    lengths = np.asarray(lengths, np.int64)
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=bounds[1:])
+    return bounds
+
+
+def runs(starts: Array, lengths: Array) -> Array:
+    """The indices `start, start + 1, ...` of each run, joined."""
+    bounds = bounds_of(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """Sequence `i` is `rows[bounds[i]:bounds[i + 1]]`."""
+
+    rows: Array
+    bounds: Array
+
+    @classmethod
+    def of(cls, sequences: Sequence[Array]) -> Self:
+        rows = np.ascontiguousarray(sequences[0]) if len(sequences) == 1 else None
+        return cls(
+            np.concatenate(sequences) if rows is None else rows,
+            bounds_of([len(sequence) for sequence in sequences]),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.rows for part in parts]), bounds_of(lengths))
+
+    @property
+    def lengths(self) -> Array:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, index: int) -> Array:
+        return self.rows[self.bounds[index] : self.bounds[index + 1]]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[index] for index in range(len(self)))
+
+    def take(self, indices: Array) -> "Packed":
+        """A copy of the chosen sequences."""
+        lengths = self.lengths[indices]
+        rows = self.rows.take(runs(self.bounds[indices], lengths), axis=0)
+        return Packed(rows, bounds_of(lengths))
+
+    def batches(self, rows: int) -> Iterator["Packed"]:
+        """Views of whole sequences, about `rows` rows at a time."""
+        first = 0
+        while first < len(self):
+            last = min(int(self.bounds.searchsorted(self.bounds[first] + rows)), len(self))
+            bounds = self.bounds[first : last + 1]
+            yield Packed(self.rows[bounds[0] : bounds[-1]], bounds - bounds[0])
+            first = last

@@ -1,0 +1,25 @@
+"""Errors that the user can put right. Each message is one line: the file, then the cause."""
+
+
+class AsrError(Exception):
+    """Base of every error that bad input causes."""
+
+
+class AudioError(AsrError):
+    """A recording or a sound device cannot be used."""
+
+
+class CorpusError(AsrError):
+    """A folder or manifest cannot be read as labelled recordings."""
+
+
+class ModelError(AsrError):
+    """A model file cannot be read."""
+
+
+class OutputError(AsrError):
+    """A result cannot be written where it was asked for."""
+
+
+class SettingsError(AsrError, ValueError):
+    """An option is out of range."""

@@ -1,0 +1,127 @@
+"""A set of Gaussians, scored all at once.
+
+A log density is linear in the moments `[1, x, x * x]` of a frame. So scoring is one matrix
+product, and the statistics are weighted sums of the same moments.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asr.arrays import Array
+from asr.vq.codebook import as_vectors
+
+MIN_VARIANCE = 1e-6
+_MIN_COUNT = 1e-6  # frames; a Gaussian that got less keeps its parameters
+
+
+def variance_floor(vectors: Array, fraction: float) -> Array:
+    """(dimensions,) a fraction of the data's variance; positive even for a constant feature."""
+    variances = vectors.var(axis=0, dtype=np.float64)
+    return np.where(variances > 0, fraction * variances, MIN_VARIANCE)
+
+
+class Gaussians:
+    """`means` is (n, d). `covariances` is (n, d) variances or (n, d, d) full matrices.
+
+    Re-estimation keeps variances at or above `floor`, a number or (d,). Moments are taken about
+    `origin`, which saves precision. With float32 means, scoring is in float32.
+    """
+
+    def __init__(
+        self,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        floor: ArrayLike = MIN_VARIANCE,
+        origin: Array | None = None,
+    ) -> None:
+        self.means = as_vectors(means)
+        n, d = self.means.shape
+        self.covariances = np.asarray(covariances, self.means.dtype)
+        self.floor = np.broadcast_to(np.asarray(floor, np.float64), d)
+        self.origin = self.means.mean(axis=0) if origin is None else origin
+        if self.covariances.shape not in ((n, d), (n, d, d)):
+            raise ValueError(f"covariances must have shape {(n, d)} or {(n, d, d)}")
+        if not np.isfinite(self.covariances).all():
+            raise ValueError("the covariances hold NaN or infinity")
+        spread = np.linalg.eigvalsh(self.covariances) if self.full else self.covariances
+        if not ((spread > 0).all() and (self.floor > 0).all()):
+            raise ValueError("covariances must be positive definite, and their floor positive")
+
+    def __len__(self) -> int:
+        return len(self.means)
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.means.shape[1])
+
+    @property
+    def full(self) -> bool:
+        return self.covariances.ndim == 3
+
+    def replace(self, means: Array, covariances: Array) -> "Gaussians":
+        """Other Gaussians with the same floor, origin and precision."""
+        return Gaussians(means.astype(self.means.dtype), covariances, self.floor, self.origin)
+
+    def take(self, indices: Array) -> "Gaussians":
+        return self.replace(self.means[indices], self.covariances[indices])
+
+    def moments(self, vectors: ArrayLike) -> Array:
+        """(frames, 1 + d + d) or, if full, (frames, 1 + d + d * d)."""
+        x = np.subtract(as_vectors(vectors, self.dimensions), self.origin, dtype=self.means.dtype)
+        return np.concatenate([np.ones((len(x), 1), x.dtype), x, self._squares(x)], axis=1)
+
+    @cached_property
+    def coefficients(self) -> Array:
+        """(n, moments) such that `moments @ coefficients.T` is the log densities."""
+        centred = self.means.astype(np.float64) - self.origin
+        covariances = self.covariances.astype(np.float64)
+        if self.full:
+            precisions = np.linalg.inv(covariances)
+            linear = np.einsum("nij,nj->ni", precisions, centred)
+            log_volume = np.linalg.slogdet(2 * np.pi * covariances)[1]
+        else:
+            precisions = 1 / covariances
+            linear = precisions * centred
+            log_volume = np.log(2 * np.pi * covariances).sum(axis=1)
+        constant = -0.5 * (log_volume + (linear * centred).sum(axis=1))
+        quadratic = -0.5 * precisions.reshape(len(self), -1)
+        return np.column_stack([constant, linear, quadratic]).astype(self.means.dtype)
+
+    def expected_moments(self) -> Array:
+        """(n, moments) the statistics that one frame drawn from each Gaussian gives on average."""
+        centred = self.means.astype(np.float64) - self.origin
+        second = self._squares(centred) + self.covariances.reshape(len(self), -1)
+        return np.column_stack([np.ones(len(self)), centred, second])
+
+    def update(self, statistics: Array) -> "Gaussians":
+        """Maximum likelihood, subject to the floor, from (n, moments) summed moments."""
+        d = self.dimensions
+        seen = statistics[:, 0] > _MIN_COUNT
+        average = statistics[seen] / statistics[seen, :1]
+        centred = average[:, 1 : d + 1]
+        spread = average[:, d + 1 :] - self._squares(centred)
+        means, covariances = self.means.copy(), self.covariances.copy()
+        means[seen] = centred + self.origin
+        if self.full:
+            # In units of the floor, no direction may have a variance under 1.
+            unit = np.sqrt(np.outer(self.floor, self.floor))
+            values, axes = np.linalg.eigh(spread.reshape(-1, d, d) / unit)
+            covariances[seen] = unit * ((axes * np.maximum(values, 1)[:, None]) @ axes.mT)
+        else:
+            covariances[seen] = np.maximum(spread, self.floor)
+        return self.replace(means, covariances)
+
+    def sample(self, indices: Array, rng: np.random.Generator) -> Array:
+        """(frames, d) one draw from each of the indexed Gaussians."""
+        noise = rng.standard_normal((len(indices), self.dimensions))
+        if self.full:
+            roots = np.linalg.cholesky(self.covariances)[indices]
+            return self.means[indices] + np.einsum("tij,tj->ti", roots, noise)
+        return self.means[indices] + np.sqrt(self.covariances)[indices] * noise
+
+    def _squares(self, x: Array) -> Array:
+        if self.full:
+            return (x[:, :, None] * x[:, None, :]).reshape(len(x), self.dimensions**2)
+        return x * x

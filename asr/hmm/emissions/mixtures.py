@@ -1,0 +1,228 @@
+"""Each state has its own mixture of Gaussians."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asr.arrays import Array, bounds_of, runs
+from asr.hmm.emissions.base import Emissions
+from asr.hmm.emissions.gaussians import MIN_VARIANCE, Gaussians, variance_floor
+from asr.hmm.probability import as_distributions, draw, floored, log
+from asr.jit import kernel
+from asr.vq import lbg
+from asr.vq.codebook import as_vectors
+
+_BLOCK_CELLS = 1 << 17  # component scores held at once: they stay in the processor's cache
+_SPLIT_OFFSET = 0.2  # standard deviations that each half of a split component moves
+
+
+class GaussianMixtures(Emissions):
+    """State `i` owns the next `sizes[i]` of the `gaussians`, and their linear `weights`.
+
+    Statistics are (components, moments): see `Gaussians`.
+    """
+
+    def __init__(self, weights: ArrayLike, gaussians: Gaussians, sizes: ArrayLike) -> None:
+        self.weights = np.asarray(weights, np.float64)
+        self.gaussians = gaussians
+        self.sizes = np.asarray(sizes, np.int64)
+        n = len(gaussians)
+        sizes_fit = self.sizes.ndim == 1 and ((self.sizes >= 1) & (self.sizes <= n)).all()
+        if not (sizes_fit and self.sizes.sum() == n and self.weights.shape == (n,)):
+            raise ValueError(f"weights and sizes must account for all {n} Gaussians")
+        self._bounds = bounds_of(self.sizes)
+        if not ((self.weights >= 0).all() and (abs(self._totals(self.weights) - 1) < 1e-4).all()):
+            raise ValueError("each state's weights must be non-negative and sum to 1")
+
+    @classmethod
+    def from_arrays(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        floor: ArrayLike = MIN_VARIANCE,
+    ) -> Self:
+        """From (states, m) weights, (states, m, d) means, and (states, m, d[, d]) covariances."""
+        weights = as_distributions(weights, "weights", 2)
+        means, covariances = np.asarray(means), np.asarray(covariances)
+        if means.ndim != 3 or not weights.shape == means.shape[:2] == covariances.shape[:2]:
+            raise ValueError(f"means and covariances must have shape {weights.shape} + (d, ...)")
+        gaussians = Gaussians(np.concatenate(means), np.concatenate(covariances), floor)
+        return cls(weights.ravel(), gaussians, [weights.shape[1]] * len(weights))
+
+    @classmethod
+    def from_frames(
+        cls, frames: Sequence[ArrayLike], size: int, *, full: bool = False, floor: float = 0.01
+    ) -> Self:
+        """Grow `size` components by LBG on each state's (n, d) frames, which may be none.
+
+        `floor` is a fraction of the variance of all the frames.
+        """
+        parts = [np.asarray(part) for part in frames]
+        pooled = as_vectors(np.concatenate([part for part in parts if len(part)]))
+        owned = [as_vectors(part) if len(part) else pooled for part in parts]
+        books = [lbg(part, size) for part in owned]
+        spread = variance_floor(pooled, 1.0)
+        means = np.vstack([book.codewords for book in books])
+        covariances = np.array([np.diag(spread) if full else spread] * len(means))
+        gaussians = Gaussians(means, covariances, variance_floor(pooled, floor))
+        statistics = np.zeros(gaussians.coefficients.shape)
+        for state, (part, book) in enumerate(zip(owned, books, strict=True)):
+            np.add.at(statistics, state * size + book.quantize(part), gaussians.moments(part))
+        even = cls(np.full(len(means), 1 / size), gaussians, [size] * len(owned))
+        return even.update(statistics)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.sizes)
+
+    def encode(self, observations: ArrayLike) -> Array:
+        return self.gaussians.moments(observations)
+
+    def score(self, encoded: Array) -> Array:
+        return self._score(encoded, best_only=False)
+
+    def best_score(self, encoded: Array) -> Array:
+        return self._score(encoded, best_only=True)
+
+    def accumulate(self, encoded: Array, occupancy: Array) -> Array:
+        statistics = np.zeros(self._coefficients.shape)
+        negligible = 1e-4 if encoded.dtype == np.float32 else 1e-15
+        for at in range(0, len(encoded), 8192):  # short enough for float32 sums
+            sums, block = np.zeros_like(self._coefficients), slice(at, at + 8192)
+            _accumulate(
+                encoded[block], occupancy[block], self._coefficients, self._bounds, negligible, sums
+            )
+            statistics += sums
+        return statistics
+
+    def update(self, statistics: Array, inertia: float = 0.0) -> Self:
+        counts = statistics[:, 0] + inertia * self.weights * self.sizes.repeat(self.sizes)
+        totals = self._totals(counts)
+        weights = np.divide(counts, totals, out=self.weights.copy(), where=totals > 1e-200)
+        if inertia:
+            statistics = statistics + inertia * self.gaussians.expected_moments()
+        return type(self)(weights, self.gaussians.update(statistics), self.sizes)
+
+    def split(self, sizes: ArrayLike) -> Self:
+        """One LBG round: split each state's heaviest components, to at most `sizes` of them."""
+        extra = np.clip(np.asarray(sizes) - self.sizes, 0, self.sizes)
+        owners = np.arange(self.n_states).repeat(self.sizes)
+        heaviest = np.lexsort((-self.weights, owners))[runs(self._bounds[:-1], extra)]
+        copies = np.ones(len(self.weights), np.int64)
+        copies[heaviest] = 2
+        source = np.arange(len(copies)).repeat(copies)
+        side = (2 * runs(np.zeros_like(copies), copies) - 1) * (copies[source] - 1)
+        means, covariances = self.gaussians.means[source], self.gaussians.covariances[source]
+        variances = covariances.diagonal(0, 1, 2) if self.gaussians.full else covariances
+        means = means + _SPLIT_OFFSET * side[:, None] * np.sqrt(variances)
+        gaussians = self.gaussians.replace(means, covariances)
+        return type(self)((self.weights / copies)[source], gaussians, self.sizes + extra)
+
+    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+        components = draw(self._padded_weights(), states, rng)
+        return self.gaussians.sample(self._bounds[states] + components, rng)
+
+    def floored(self, floor: float) -> Self:
+        weights = floored(self._padded_weights(), floor, self._present)[self._present]
+        return type(self)(weights, self.gaussians, self.sizes)
+
+    def rows(self, states: Array) -> Array:
+        return runs(self._bounds[states], self.sizes[states])
+
+    def take(self, states: Array) -> Self:
+        rows = self.rows(states)
+        return type(self)(self.weights[rows], self.gaussians.take(rows), self.sizes[states])
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        parts = (self, *others)
+        gaussians = self.gaussians.replace(
+            np.concatenate([part.gaussians.means for part in parts]),
+            np.concatenate([part.gaussians.covariances for part in parts]),
+        )
+        weights = np.concatenate([part.weights for part in parts])
+        return type(self)(weights, gaussians, np.concatenate([part.sizes for part in parts]))
+
+    def _totals(self, values: Array) -> Array:
+        """For each component, the sum of `values` over its state."""
+        return np.add.reduceat(values, self._bounds[:-1]).repeat(self.sizes)
+
+    @cached_property
+    def _present(self) -> Array:
+        return np.arange(self.sizes.max()) < self.sizes[:, None]
+
+    def _padded_weights(self) -> Array:
+        padded = np.zeros(self._present.shape)
+        padded[self._present] = self.weights
+        return padded
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        coefficients = self.gaussians.coefficients.copy()
+        # Finite, because BLAS pads with zeros, and zero times infinity is NaN.
+        coefficients[:, 0] += np.maximum(log(self.weights), -1e30)
+        return coefficients
+
+    @cached_property
+    def _groups(self) -> list[tuple[Array, Array]]:
+        """States of equal size, with their (size * states, moments) coefficients."""
+        groups = []
+        for size in sorted(set(self.sizes.tolist())):
+            states = np.flatnonzero(self.sizes == size)
+            rows = self._bounds[states] + np.arange(size)[:, None]
+            groups.append((states, self._coefficients[rows.ravel()]))
+        return groups
+
+    def _score(self, encoded: Array, best_only: bool) -> Array:
+        # States run down and frames across, so that each reduction is over long contiguous rows.
+        scores = np.empty((self.n_states, len(encoded)), encoded.dtype)
+        step = max(_BLOCK_CELLS // len(self.weights), 256)
+        for at in range(0, len(encoded), step):
+            block = encoded[at : at + step].T
+            for states, coefficients in self._groups:
+                parts = (coefficients @ block).reshape(-1, len(states), block.shape[1])
+                peak = parts[0] if len(parts) == 1 else parts.max(axis=0)
+                if len(parts) > 1 and not best_only:
+                    parts -= peak
+                    peak += np.log(np.exp(parts, out=parts).sum(axis=0))
+                scores[states, at : at + step] = peak
+        return scores.T
+
+
+@kernel
+def _accumulate(
+    moments: Array,
+    occupancy: Array,
+    coefficients: Array,
+    bounds: Array,
+    negligible: float,
+    sums: Array,
+) -> None:
+    """Few states matter in any frame, so rescoring those beats keeping every component's score."""
+    shares = np.empty(len(coefficients), moments.dtype)
+    zero = np.zeros(1, moments.dtype)[0]
+    for t in range(len(moments)):
+        for state in range(occupancy.shape[1]):
+            if occupancy[t, state] <= negligible:
+                continue
+            peak, total = -math.inf, 0.0
+            for c in range(bounds[state], bounds[state + 1]):
+                score = zero
+                for d in range(moments.shape[1]):
+                    score += coefficients[c, d] * moments[t, d]
+                shares[c] = score
+                peak = max(peak, score)
+            for c in range(bounds[state], bounds[state + 1]):
+                shares[c] -= peak
+                shares[c] = math.exp(shares[c])
+                total += shares[c]
+            for c in range(bounds[state], bounds[state + 1]):
+                shares[c] *= occupancy[t, state] / total
+                share = shares[c]
+                if share > negligible:
+                    for d in range(moments.shape[1]):
+                        sums[c, d] += share * moments[t, d]

@@ -1,0 +1,199 @@
+"""The recursions, unchecked. `inference` is their public face.
+
+Transitions come as a band: `into[j, k]` weighs the move from state `first[j] + k` to state `j`.
+The band is as narrow as the topology allows, so left-to-right models cost O(states) a frame.
+Tables are (frames, states), and sequence `s` is frames `bounds[s]` to `bounds[s + 1]`.
+"""
+
+import math
+
+import numpy as np
+
+from asr.arrays import Array
+from asr.jit import kernel
+
+_TINY = 1e-290  # forward weights below this are dropped, before they turn denormal
+_LOSS_PER_DROP = 1e-100  # _TINY, in the magnified units in which the loss is tracked
+_LOSS_LIMIT = 1e178  # one part in 1e12, in the same units
+
+
+@kernel
+def forward(
+    start: Array,
+    first: Array,
+    into: Array,
+    end: Array,
+    table: Array,
+    bounds: Array,
+    alpha: Array,
+    scales: Array,
+    scores: Array,
+) -> None:
+    """Scaled forward pass over a linear table with entries of at most 1.
+
+    Fills `alpha` (rows sum to 1), `scales` (what each row was multiplied by) and `scores` (log
+    likelihoods). If `alpha` has one row, only the scores are kept.
+
+    Scaling protects the sum of a row, but not its smallest entries, and a path that underflowed
+    may be the one that matters later. So an upper bound on all that was dropped is carried
+    through the same recursion. If it ever counts, the sequence scores NaN: redo it in logs.
+    """
+    n, width = into.shape
+    keep = len(alpha) > 1
+    now, ahead, lost, lost_ahead = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    for s in range(len(bounds) - 1):
+        score, product, scale = 0.0, 1.0, 1.0
+        for j in range(n):
+            ahead[j], lost_ahead[j] = start[j], 0.0
+        for t in range(bounds[s], bounds[s + 1]):
+            total, loss = 0.0, 0.0
+            for j in range(n):
+                weight = table[t, j] * scale
+                value = ahead[j] * weight
+                now[j] = value if value > _TINY else 0.0
+                lost[j] = lost_ahead[j] * weight + _LOSS_PER_DROP
+                total += value
+                loss += lost[j]
+            if not loss < _LOSS_LIMIT * total:
+                score = math.nan
+                break
+            scale = 1.0 / total
+            for j in range(n):
+                value, loss = 0.0, 0.0
+                for k in range(width):
+                    value += into[j, k] * now[first[j] + k]
+                    loss += into[j, k] * lost[first[j] + k]
+                ahead[j], lost_ahead[j] = value, loss
+            row = t if keep else 0
+            scales[row] = scale
+            for j in range(n):
+                alpha[row, j] = now[j] * scale
+            # One logarithm serves many frames.
+            product *= total
+            if product < 1e-20:
+                score += math.log(product)
+                product = 1.0
+        total, loss = 0.0, 0.0
+        for j in range(n):
+            total += now[j] * end[j]
+            loss += lost[j] * end[j]
+        safe = loss < _LOSS_LIMIT * total
+        scores[s] = score + math.log(product) + math.log(total * scale) if safe else math.nan
+
+
+@kernel
+def backward(
+    first: Array,
+    into: Array,
+    end: Array,
+    table: Array,
+    bounds: Array,
+    scales: Array,
+    weights: Array,
+    alpha: Array,
+    moves: Array,
+) -> None:
+    """Scaled backward pass. Turns `alpha` into state posteriors, and adds to `moves`.
+
+    `moves * into` is then the expected count of each move in the band. Sequence `s` counts
+    `weights[s]` times, and is passed over if that is zero.
+    """
+    n, width = into.shape
+    beta, onward = np.empty(n), np.empty(n)
+    for s in range(len(bounds) - 1):
+        if weights[s] == 0:
+            continue
+        last = bounds[s + 1] - 1
+        total = 0.0
+        for j in range(n):
+            total += alpha[last, j] * end[j]
+        for j in range(n):
+            beta[j] = end[j] / total
+        for t in range(last, bounds[s] - 1, -1):
+            for j in range(n):
+                onward[j] = beta[j] * table[t, j] * scales[t]
+                alpha[t, j] *= beta[j] * weights[s]
+                beta[j] = 0.0
+            if t > bounds[s]:
+                for j in range(n):
+                    value = onward[j]
+                    if value > _TINY:
+                        counted = value * weights[s]
+                        for k in range(width):
+                            beta[first[j] + k] += into[j, k] * value
+                            moves[j, k] += alpha[t - 1, first[j] + k] * counted
+
+
+@kernel
+def log_sweep(
+    start: Array, first: Array, into: Array, table: Array, ahead: Array, totals: Array
+) -> None:
+    """One forward sweep with everything in logs, which nothing can underflow.
+
+    Fills `ahead[t]`, the weight of each state before frame `t` is seen, and `totals[t]`, by which
+    the row was normalized after seeing it. Both stay as they came once no path is left.
+    """
+    n, width = into.shape
+    now = np.empty(n)
+    for j in range(n):
+        ahead[0, j] = start[j]
+    for t in range(len(table)):
+        peak, total = -math.inf, 0.0
+        for j in range(n):
+            now[j] = ahead[t, j] + table[t, j]
+            peak = max(peak, now[j])
+        if peak == -math.inf:
+            return
+        for j in range(n):
+            total += math.exp(now[j] - peak)
+        totals[t] = peak + math.log(total)
+        for j in range(n if t + 1 < len(table) else 0):
+            peak, total = -math.inf, 0.0
+            for k in range(width):
+                peak = max(peak, into[j, k] + now[first[j] + k])
+            if peak > -math.inf:
+                for k in range(width):
+                    total += math.exp(into[j, k] + now[first[j] + k] - peak)
+                ahead[t + 1, j] = peak + math.log(total) - totals[t]
+
+
+@kernel
+def viterbi(
+    start: Array,
+    first: Array,
+    into: Array,
+    end: Array,
+    table: Array,
+    bounds: Array,
+    path: Array,
+    scores: Array,
+) -> None:
+    """Best paths, with everything in logs. Overwrites `table` with the best partial scores.
+
+    The way back is found again from those scores, which is cheaper than storing pointers.
+    """
+    n, width = into.shape
+    for s in range(len(bounds) - 1):
+        begin, last = bounds[s], bounds[s + 1] - 1
+        for j in range(n):
+            table[begin, j] += start[j]
+        for t in range(begin, last):
+            for j in range(n):
+                best = -math.inf
+                for k in range(width):
+                    value = into[j, k] + table[t, first[j] + k]
+                    best = value if value > best else best
+                table[t + 1, j] += best
+        best, state = -math.inf, 0
+        for j in range(n):
+            if table[last, j] + end[j] > best:
+                best, state = table[last, j] + end[j], j
+        scores[s] = best
+        path[last] = state
+        for t in range(last - 1, begin - 1, -1):
+            best, step = -math.inf, 0
+            for k in range(width):
+                value = into[state, k] + table[t, first[state] + k]
+                if value > best:
+                    best, step = value, k
+            path[t] = state = first[state] + step
