@@ -1,0 +1,84 @@
+"""A whole, short recording in memory."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asr.arrays import Array
+from asr.audio.files import open_audio
+from asr.audio.samples import Mixer, as_floats, check_format
+from asr.errors import AudioError
+
+MAX_SECONDS = 60.0
+_MAX_VALUES = 1 << 26  # samples over all channels: 256 MB
+
+Source = str | os.PathLike[str] | tuple[ArrayLike, int]
+
+
+class Clip(NamedTuple):
+    samples: Array  # (frames,) float32, full scale 1
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def at(self, rate: int) -> Array:
+        """The samples at another rate."""
+        if rate == self.rate:
+            return self.samples
+        import soxr
+
+        # Digital silence and an offset would both ring in the resampler's filter.
+        varying = np.flatnonzero(np.diff(self.samples))
+        if len(varying) == 0:
+            return np.zeros(len(self.samples) * rate // self.rate, np.float32)
+        first, last = varying[0] + 1, varying[-1] + 1
+        sound = self.samples[first:last] if last > first else self.samples
+        resampled = soxr.resample(sound - sound.mean(), self.rate, rate)
+        silence = np.array([first, len(self.samples) - last]) * rate // self.rate
+        return np.pad(resampled, silence + 1)
+
+
+def name_of(source: Source) -> str:
+    """What to call a source in a message."""
+    return "array" if isinstance(source, tuple) else os.fspath(source)
+
+
+def load(source: Source, *, first_seconds: float | None = None) -> Clip:
+    """Read a path, or check `(samples, rate)`, and mix it to mono.
+
+    A recording past the length limit is refused, unless only its `first_seconds` are asked for.
+    """
+    name = name_of(source)
+    if isinstance(source, tuple):
+        array, rate = np.asarray(source[0]), source[1]
+        check_format(name, rate, array.shape[1] if array.ndim == 2 else 1)
+        if first_seconds and array.ndim:
+            array = array[: int(first_seconds * rate)]
+        _check_size(name, len(array) / rate if array.ndim else 0, array.size)
+        samples = as_floats(name, array)
+    else:
+        with open_audio(source) as (rate, stream, stated):
+            _check_size(name, 0 if first_seconds else stated, 0)
+            blocks, frames = [], 0
+            for block in stream:
+                blocks.append(block)
+                frames += len(block)
+                if first_seconds and frames >= first_seconds * rate:
+                    break
+                _check_size(name, frames / rate, frames * block.shape[1])
+        samples = blocks[0] if len(blocks) == 1 else np.concatenate(blocks or [np.empty(0)])
+    if len(samples) == 0:
+        raise AudioError(f"{name}: there are no samples")
+    return Clip(Mixer()(samples), int(rate))
+
+
+def _check_size(name: str, seconds: float, values: int) -> None:
+    if seconds > MAX_SECONDS or values > _MAX_VALUES:
+        raise AudioError(
+            f"{name}: too long for one word (the limit is {MAX_SECONDS:g} s and "
+            f"{_MAX_VALUES:,} samples); use `asr listen` for long recordings"
+        )

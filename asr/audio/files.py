@@ -1,0 +1,131 @@
+"""Decoding files: soundfile reads what it can, and PyAV the rest."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import IO, NamedTuple
+
+import numpy as np
+import soundfile
+
+from asr.arrays import Array
+from asr.audio.samples import as_floats, check_format
+from asr.errors import AudioError
+
+EXTENSIONS = frozenset(
+    ".3gp .aac .aif .aifc .aiff .amr .au .caf .flac .m4a .mka .mp3 .mp4 .oga .ogg .opus .rf64 "
+    ".sph .w64 .wav .wave .weba .webm .wma".split()
+)
+
+_BLOCK_FRAMES = 1 << 16
+# Only containers that hold their own audio: a playlist would make FFmpeg open other files.
+_FFMPEG = {
+    "format_whitelist": "aac,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav",
+    "protocol_whitelist": "none",
+}
+# libsndfile reads a cut file without complaint, and says so only in its log.
+_SHORTFALL = re.compile(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)")
+_UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe put this or more in the header
+_MIN_SHARE = 0.9  # of the stated length; lossy formats state theirs loosely
+
+
+class Stream(NamedTuple):
+    rate: int
+    blocks: Iterator[Array]  # float32, (frames,) or (frames, channels)
+    seconds: float = 0.0  # as the header states it; 0 if it does not
+
+
+@contextmanager
+def open_audio(path: str | os.PathLike[str]) -> Iterator[Stream]:
+    """Decode a file block by block. The format is told from the content, not the name."""
+    name = os.fspath(path)
+    try:
+        file = open(name, "rb", buffering=0)  # noqa: SIM115
+    except (OSError, ValueError) as error:
+        raise AudioError(f"{name}: {getattr(error, 'strerror', error)}") from None
+    with file:
+        try:
+            # libsndfile closes the descriptor when it fails, whatever it is told.
+            sound = soundfile.SoundFile(os.dup(file.fileno()))
+        except soundfile.LibsndfileError:
+            pass
+        else:
+            with sound:
+                if sound.frames:
+                    yield _from_soundfile(name, sound)
+                    return
+        with _from_ffmpeg(name, file) as stream:
+            yield stream
+
+
+def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
+    rate, channels, frames = sound.samplerate, sound.channels, sound.frames
+    check_format(name, rate, channels)
+    log = sound.extra_info
+    if "should be" in log and (cut := _SHORTFALL.search(log)):
+        stated, found = map(int, cut.groups())
+        if found + 8 < stated < _UNKNOWN_LENGTH:
+            raise AudioError(f"{name}: truncated, with {found} of {stated} bytes of audio")
+    known = sound.seekable() and frames < _UNKNOWN_LENGTH
+
+    def blocks() -> Iterator[Array]:
+        left = frames
+        while left:
+            try:
+                data = sound.buffer_read(min(left, _BLOCK_FRAMES), "float32")
+            except soundfile.LibsndfileError as error:
+                raise AudioError(f"{name}: damaged or truncated ({error.error_string})") from None
+            block = np.frombuffer(data, np.float32).reshape(-1, channels)
+            if len(block) == 0:
+                break
+            left -= len(block)
+            yield as_floats(name, block)
+        _check_length(name, (frames - left) / rate, known * frames / rate)
+
+    return Stream(rate, blocks(), known * frames / rate)
+
+
+@contextmanager
+def _from_ffmpeg(name: str, file: IO[bytes]) -> Iterator[Stream]:
+    if not file.seekable():
+        raise AudioError(f"{name}: not audio in a format that can be read from a pipe")
+    if file.seek(0, os.SEEK_END) == 0:
+        raise AudioError(f"{name}: the file is empty")
+    file.seek(0)
+    import av
+
+    def decode() -> Iterator[tuple[int, Array]]:
+        rate, count = 0, 0
+        try:
+            with av.open(file, "r", container_options=_FFMPEG, metadata_errors="ignore") as source:
+                if not source.streams.audio:
+                    raise AudioError(f"{name}: the file has no audio track")
+                to_float = av.AudioResampler("fltp")
+                for frame in source.decode(audio=0):
+                    rate = frame.sample_rate
+                    check_format(name, rate, frame.layout.nb_channels)
+                    for converted in to_float.resample(frame):
+                        count += converted.samples
+                        yield rate, as_floats(name, converted.to_ndarray().T)
+                if count == 0:
+                    raise AudioError(f"{name}: the file holds no samples")
+                # These two state their length; FFmpeg guesses it for others.
+                if source.format.name.startswith(("mov", "matroska")):
+                    _check_length(name, count / rate, (source.duration or 0) / av.time_base)
+        except (av.FFmpegError, OSError, ValueError):
+            cause = "damaged or truncated" if count else "not audio in a known format, or damaged"
+            raise AudioError(f"{name}: {cause}") from None
+
+    decoded = decode()
+    try:
+        rate, first = next(decoded)
+        yield Stream(rate, chain([first], (block for _, block in decoded)))
+    finally:
+        decoded.close()  # type: ignore[attr-defined]
+
+
+def _check_length(name: str, found: float, stated: float) -> None:
+    if found < _MIN_SHARE * stated:
+        raise AudioError(f"{name}: truncated, with {found:.2f} of {stated:.2f} s of audio")

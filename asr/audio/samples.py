@@ -1,0 +1,59 @@
+"""Checking samples, and mixing channels to mono."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asr.arrays import Array
+from asr.errors import AudioError
+
+MIN_RATE, MAX_RATE = 4_000, 768_000
+MAX_CHANNELS = 64
+_MAX_LEVEL = 1e12  # far above 32-bit integers stored as floats; powers still fit in float32
+
+
+def check_format(name: str, rate: float, channels: int = 1) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise AudioError(f"{name}: sample rate {rate} Hz is not from {MIN_RATE} to {MAX_RATE} Hz")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise AudioError(
+            f"{name}: {channels} channels; audio is (frames, channels) with 1 to {MAX_CHANNELS}"
+        )
+
+
+def as_floats(name: str, samples: ArrayLike) -> Array:
+    """Checked (frames,) or (frames, channels) float32; integers are scaled to full scale 1."""
+    array = np.asarray(samples)
+    if array.ndim not in (1, 2) or array.dtype.kind not in "fiu":
+        raise AudioError(f"{name}: samples must be real numbers, (frames,) or (frames, channels)")
+    if array.dtype.kind != "f":
+        half = 2.0 ** (8 * array.dtype.itemsize - 1)
+        array = (array - (half if array.dtype.kind == "u" else 0.0)) / min(half, 2.0**31)
+    if array.size and not (peak := float(abs(array).max())) < _MAX_LEVEL:
+        fault = "absurdly large values" if math.isfinite(peak) else "NaN or infinity"
+        raise AudioError(f"{name}: the samples hold {fault}")
+    return array.astype(np.float32, copy=False)
+
+
+class Mixer:
+    """Mixes to mono, weighting each channel by its agreement with the loudest so far.
+
+    A plain average cancels channels that are out of phase, and lets a dead one add its hiss.
+    """
+
+    def __init__(self) -> None:
+        self._covariance: Array | float = 0.0
+
+    def __call__(self, block: Array) -> Array:
+        """(frames,) from (frames,) or (frames, channels)."""
+        if block.size == len(block) or len(block) == 0:
+            return block.reshape(-1)
+        channels = np.array(block.T, np.float64, order="C")
+        centred = channels - channels.mean(axis=1, keepdims=True)
+        self._covariance = covariance = self._covariance + centred @ centred.T
+        loudest = covariance.diagonal().argmax()
+        if covariance[loudest, loudest] == 0:
+            return np.ascontiguousarray(block[:, 0])
+        weights = covariance[loudest] / covariance[loudest, loudest]
+        return (weights / (weights @ weights) @ channels).astype(np.float32)

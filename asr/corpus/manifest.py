@@ -1,0 +1,96 @@
+"""CSV manifests with `path,word[,speaker]`, as people and spreadsheets save them."""
+
+import csv
+import io
+import os
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from asr.corpus.utterance import Utterance, label
+from asr.errors import CorpusError
+
+MAX_BYTES = 1 << 28
+_HEADER_WITHIN = 50  # rows; a title or notes may stand above the header
+_NAMES = {
+    "path": ("path", "file", "filename", "filepath", "audio", "wav"),
+    "word": ("word", "label"),
+    "speaker": ("speaker", "speakerid"),
+}
+
+
+def read_manifest(path: str) -> list[Utterance]:
+    """Every cell is text, so `07` stays `07`. Paths are relative to the manifest's folder."""
+    try:
+        if os.path.getsize(path) > MAX_BYTES:
+            raise CorpusError(f"{path}: a manifest may have at most {MAX_BYTES:,} bytes")
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise CorpusError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise CorpusError(f"{path}: not UTF-8 text; save the manifest as CSV UTF-8") from None
+
+    for delimiter in ",;\t|":
+        rows = _rows(path, text, delimiter)
+        for _, header in islice(rows, _HEADER_WITHIN):
+            if columns := _columns(path, header):
+                return _utterances(path, rows, header, columns)
+    raise CorpusError(f"{path}: no header row with the columns `path` and `word`")
+
+
+def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise CorpusError(f"{path}, line {reader.line_num}: {error}") from None
+
+
+def _columns(path: str, row: list[str]) -> dict[str, int] | None:
+    """Where each field stands, if this row is the header."""
+    names = ["".join(filter(str.isalnum, cell)).lower() for cell in row]
+    columns = {}
+    for field, spellings in _NAMES.items():
+        if name := next((name for name in spellings if name in names), None):
+            columns[field] = names.index(name)
+    if not {"path", "word"} <= columns.keys():
+        return None
+    for column in columns.values():
+        if names.count(names[column]) > 1:
+            raise CorpusError(f"{path}: two columns are named `{names[column]}`")
+    return columns
+
+
+def _utterances(
+    path: str, rows: Iterator[tuple[int, list[str]]], header: list[str], columns: dict[str, int]
+) -> list[Utterance]:
+    utterances, folder = [], os.path.dirname(path)
+    for line, row in rows:
+        if row == header:
+            continue
+        cells = {field: row[at] if at < len(row) else "" for field, at in columns.items()}
+        if any(row[len(header) :]):
+            raise CorpusError(f"{path}, line {line}: more cells than the header has columns")
+        for field in ("path", "word"):
+            if not cells[field]:
+                raise CorpusError(f"{path}, line {line}: the {field} is missing")
+            if "\n" in cells[field]:
+                raise CorpusError(f"{path}, line {line}: a line break or open quote in the {field}")
+        file = _on_disk(folder, cells["path"].replace("\\", "/"))
+        speaker = label(cells.get("speaker", "")) or None
+        utterances.append(Utterance(file, label(cells["word"]), speaker))
+    if not utterances:
+        raise CorpusError(f"{path}: there are no rows under the header")
+    return utterances
+
+
+def _on_disk(folder: str, file: str) -> str:
+    """Files copied from a Mac have decomposed accents, where a typed name has composed ones."""
+    if not file.isascii():
+        for form in (file, unicodedata.normalize("NFC", file), unicodedata.normalize("NFD", file)):
+            if os.path.exists(os.path.join(folder, form)):
+                return os.path.join(folder, form)
+    return os.path.join(folder, file)

@@ -1,0 +1,142 @@
+"""Whatever the user calls data becomes a list of utterances."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from asr.audio import Source
+from asr.corpus.layouts import read_layout
+from asr.corpus.manifest import read_manifest
+from asr.corpus.pattern import Pattern
+from asr.corpus.utterance import NEGATIVES, Corpus, Utterance, label
+from asr.corpus.walk import audio_files, is_audio
+from asr.errors import CorpusError
+from asr.text import count
+
+Location = str | os.PathLike[str]
+Data = Corpus | Location | Mapping[str, Iterable[Source]] | Iterable[Location | tuple[Any, ...]]
+Part = Literal["all", "train", "test"]
+_Found = tuple[str, tuple[str, ...]]  # a path, and its folders and bare name as labels
+
+
+def read_corpus(
+    data: Data,
+    *,
+    pattern: str | None = None,
+    part: Part = "all",
+    vocabulary: Collection[str] = (),
+) -> Corpus:
+    """Read folders and manifests, `{word: sources}`, or `(source, word[, speaker])` tuples.
+
+    `part` matters for Speech Commands folders, whose lists say which files are for testing.
+    """
+    if isinstance(data, Corpus):
+        return data
+    if isinstance(data, Mapping):
+        data = _pairs(data)
+    corpus, scheme = Corpus([], []), Pattern(pattern) if pattern else None
+    loose: list[_Found] = []  # read together, so that `yes/ no/` means what their parent does
+    for item in [data] if isinstance(data, str | os.PathLike) else data:
+        if not isinstance(item, str | os.PathLike):
+            corpus.utterances.append(_utterance(item))
+        elif os.path.isdir(path := os.fspath(item)):
+            files = _files_under(path, part, corpus.notes)
+            if all(len(names) == 2 for _, names in files):
+                loose += files
+            else:
+                _label(path, files, scheme, vocabulary, corpus)
+        elif is_audio(path):
+            file = Path(os.path.abspath(path))
+            loose.append((path, (label(file.parent.name), label(file.stem))))
+        else:
+            corpus.utterances.extend(read_manifest(path))
+    if loose:
+        _label(os.path.dirname(loose[0][0]) or ".", loose, scheme, vocabulary, corpus)
+    if not corpus.utterances:
+        raise CorpusError("there are no recordings in the data")
+    return corpus
+
+
+def _pairs(words: Mapping[str, Iterable[Source]]) -> list[tuple[Source, str]]:
+    pairs = []
+    for word, sources in words.items():
+        if isinstance(sources, str | os.PathLike) or not (takes := list(sources)):
+            raise CorpusError(f"the word {word} needs a list of one or more recordings")
+        pairs += [(source, word) for source in takes]
+    return pairs
+
+
+def _utterance(item: tuple[Any, ...]) -> Utterance:
+    if len(item) not in (2, 3) or not isinstance(item[0], str | os.PathLike | tuple):
+        raise CorpusError("expected (source, word[, speaker]); a source is a path or (array, rate)")
+    source, word, speaker = (*item, None)[:3]
+    if not label(word):
+        raise CorpusError("a word's label is empty")
+    return Utterance(source, label(word), None if speaker is None else label(speaker))
+
+
+def _files_under(folder: str, part: Part, notes: list[str]) -> list[_Found]:
+    prefix = len(os.path.join(folder, ""))
+    paths = {path[prefix:].replace(os.sep, "/"): path for path in audio_files(folder)}
+    if not paths:
+        raise CorpusError(f"{folder}: there are no audio files in it")
+    tops = {name.split("/")[0] for name in paths}
+    for empty in sorted(set(os.listdir(folder)) - tops - {"__MACOSX"}):
+        if not empty.startswith(".") and os.path.isdir(os.path.join(folder, empty)):
+            notes.append(f"{os.path.join(folder, empty)}: no recordings, so it is not a word")
+
+    if part != "all" and (testing := _listed(folder, "testing_list.txt")):
+        held_out = testing | _listed(folder, "validation_list.txt")
+        before = len(paths)
+        paths = {
+            name: path
+            for name, path in paths.items()
+            for stem in [os.path.splitext(name)[0]]
+            if (stem in testing if part == "test" else stem not in held_out)
+        }
+        left = count(before - len(paths), "file")
+        notes.append(f"{folder}: left out {left} that its lists do not give to {part}ing")
+    root = os.path.basename(os.path.abspath(folder))
+    return [
+        (path, tuple(map(label, [root, *os.path.splitext(name)[0].split("/")])))
+        for name, path in paths.items()
+    ]
+
+
+def _listed(folder: str, name: str) -> set[str]:
+    path = Path(folder, name)
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    except (OSError, UnicodeDecodeError) as error:
+        raise CorpusError(f"{path}: {error}") from None
+    return {os.path.splitext(line.strip().replace("\\", "/"))[0] for line in lines if line.strip()}
+
+
+def _label(
+    name: str,
+    files: list[_Found],
+    pattern: Pattern | None,
+    vocabulary: Collection[str],
+    corpus: Corpus,
+) -> None:
+    """Add the files to the corpus, under their words."""
+    spoken = []
+    for path, names in files:
+        if negative := next((folder for folder in names[:-1] if folder in NEGATIVES), None):
+            corpus.utterances.append(Utterance(path, negative))
+        elif pattern:
+            corpus.utterances.append(Utterance(path, *pattern.read(path)))
+        elif not (names[-1] and names[-2]):
+            raise CorpusError(f"{path}: its name, or its folder's, is blank")
+        else:
+            spoken.append((path, names))
+    # A stray file beside the word folders belongs to no word.
+    strays = [path for path, names in spoken if len(names) == 2]
+    if 0 < 2 * len(strays) < len(spoken):
+        corpus.notes.extend(f"{path}: left out, as it is in no word's folder" for path in strays)
+        spoken = [file for file in spoken if len(file[1]) > 2]
+    if spoken:
+        paths = [path for path, _ in spoken]
+        reading = read_layout(name, [names for _, names in spoken], vocabulary)
+        corpus.utterances.extend(map(Utterance, paths, reading.words, reading.speakers))

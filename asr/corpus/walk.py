@@ -1,0 +1,37 @@
+"""Finding the recordings under a folder."""
+
+import os
+from collections.abc import Iterator
+
+from asr.audio import EXTENSIONS
+from asr.errors import CorpusError
+from asr.text import natural_order
+
+
+def is_audio(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in EXTENSIONS
+
+
+def audio_files(folder: str, _above: tuple[str, ...] = ()) -> Iterator[str]:
+    """Paths of the audio files at any depth, in natural order, without hidden ones.
+
+    Links are followed, except those that lead back to a folder on the way here.
+    """
+    real = os.path.join(os.path.realpath(folder), "")
+    if any(above.startswith(real) for above in _above):
+        return
+    try:
+        with os.scandir(folder) as entries:
+            # Not `entry.is_dir`, which raises on a link to itself.
+            found = {
+                entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                for entry in entries
+                if not entry.name.startswith(".") and entry.name != "__MACOSX"
+            }
+    except OSError as error:
+        raise CorpusError(f"{folder}: {error.strerror}") from None
+    for name in sorted(found, key=natural_order):
+        if found[name]:
+            yield from audio_files(os.path.join(folder, name), (*_above, real))
+        elif is_audio(name):
+            yield os.path.join(folder, name)
