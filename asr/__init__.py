@@ -1,0 +1,54 @@
+"""Train a small offline recognizer for your own spoken words."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from asr.errors import AsrError
+
+if TYPE_CHECKING:
+    from asr.evaluation.check import check
+    from asr.evaluation.crossval import crossval
+    from asr.evaluation.evaluate import evaluate
+    from asr.evaluation.tune import tune
+    from asr.live import Listener
+    from asr.recognizer import Recognizer, Result, load
+    from asr.settings import Settings
+    from asr.training.adapt import adapt
+    from asr.training.train import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "AsrError",
+    "Listener",
+    "Recognizer",
+    "Result",
+    "Settings",
+    "adapt",
+    "check",
+    "crossval",
+    "evaluate",
+    "load",
+    "train",
+    "tune",
+]
+
+# Imported on first use, so that `asr --help` and `asr.hmm` load only what they need.
+_HOMES = {
+    "Listener": "live",
+    "Recognizer": "recognizer",
+    "Result": "recognizer",
+    "Settings": "settings",
+    "adapt": "training.adapt",
+    "check": "evaluation.check",
+    "crossval": "evaluation.crossval",
+    "evaluate": "evaluation.evaluate",
+    "load": "recognizer",
+    "train": "training.train",
+    "tune": "evaluation.tune",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'asr' has no attribute '{name}'")
+    return getattr(import_module(f"asr.{_HOMES[name]}"), name)

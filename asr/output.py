@@ -2,11 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from asr.errors import OutputError
+
+TABLE_HEADER = "path,speaker,word,answer,best,confidence,correct,reason"
+_SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm"), "table": (".csv",)}
 
 
 @contextmanager
@@ -43,3 +46,20 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+
+
+def check_result_path(
+    path: str | os.PathLike[str], kind: str, inputs: Iterable[str | os.PathLike[str]] = ()
+) -> None:
+    """Refuse a path for a plot, report or table that would replace a recording or a manifest."""
+    path, suffixes = Path(path), _SUFFIXES[kind]
+    if path.suffix.lower() not in suffixes:
+        raise OutputError(f"{path}: the name of a {kind} must end in {' or '.join(suffixes)}")
+    check_writable(path)
+    if path.exists():
+        if any(os.path.exists(other) and path.samefile(other) for other in inputs):
+            raise OutputError(f"{path}: cannot write: it is also an input")
+        with path.open("rb") as file:
+            start = file.read(len(TABLE_HEADER) + 3)
+        if kind == "table" and start and TABLE_HEADER.encode() not in start:
+            raise OutputError(f"{path}: cannot write: it exists and is not a table of results")

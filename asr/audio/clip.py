@@ -25,6 +25,13 @@ class Clip(NamedTuple):
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
+    def fingerprint(self) -> int:
+        """64 bits that are equal for equal samples, whatever file or lossless format held them."""
+        import hashlib
+
+        digest = hashlib.sha256(np.ascontiguousarray(self.samples).data).digest()
+        return int.from_bytes(digest[:8], "little", signed=True)
+
     def at(self, rate: int) -> Array:
         """The samples at another rate."""
         if rate == self.rate:
@@ -52,6 +59,10 @@ def load(source: Source, *, first_seconds: float | None = None) -> Clip:
 
     A recording past the length limit is refused, unless only its `first_seconds` are asked for.
     """
+    if not (
+        isinstance(source, str | os.PathLike) or (isinstance(source, tuple) and len(source) == 2)
+    ):
+        raise AudioError("a recording is a path, or an array of samples together with its rate")
     name = name_of(source)
     if isinstance(source, tuple):
         array, rate = np.asarray(source[0]), source[1]
@@ -74,6 +85,14 @@ def load(source: Source, *, first_seconds: float | None = None) -> Clip:
     if len(samples) == 0:
         raise AudioError(f"{name}: there are no samples")
     return Clip(Mixer()(samples), int(rate))
+
+
+def try_load(source: Source, *, first_seconds: float | None = None) -> Clip | AudioError:
+    """`load`, for batches in which one bad recording must not stop the rest."""
+    try:
+        return load(source, first_seconds=first_seconds)
+    except AudioError as error:
+        return error.with_traceback(None)
 
 
 def _check_size(name: str, seconds: float, values: int) -> None:

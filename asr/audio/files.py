@@ -27,7 +27,7 @@ _FFMPEG = {
 }
 # libsndfile reads a cut file without complaint, and says so only in its log.
 _SHORTFALL = re.compile(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)")
-_UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe put this or more in the header
+UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe put this or more in the header
 _MIN_SHARE = 0.9  # of the stated length; lossy formats state theirs loosely
 
 
@@ -66,9 +66,9 @@ def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
     log = sound.extra_info
     if "should be" in log and (cut := _SHORTFALL.search(log)):
         stated, found = map(int, cut.groups())
-        if found + 8 < stated < _UNKNOWN_LENGTH:
+        if found + 8 < stated < UNKNOWN_LENGTH:
             raise AudioError(f"{name}: truncated, with {found} of {stated} bytes of audio")
-    known = sound.seekable() and frames < _UNKNOWN_LENGTH
+    known = sound.seekable() and frames < UNKNOWN_LENGTH
 
     def blocks() -> Iterator[Array]:
         left = frames

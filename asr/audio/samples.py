@@ -10,6 +10,7 @@ from asr.errors import AudioError
 
 MIN_RATE, MAX_RATE = 4_000, 768_000
 MAX_CHANNELS = 64
+FULL_SCALE = 0.99  # a sample this large has probably been clipped
 _MAX_LEVEL = 1e12  # far above 32-bit integers stored as floats; powers still fit in float32
 
 

@@ -18,7 +18,7 @@ _SPEAKER_HASH = re.compile(r"(.+)_nohash_[0-9]+")
 # What recorders call their files, and identifiers: neither is a word.
 _NOT_A_WORD = re.compile(
     r"(new |voice )?(take|rec|record(ing)?|audio|sample|clip|track|file|untitled|memo|sound|utt)"
-    r"|.*[0-9]{3}.*|.*_nohash|[0-9a-f]{8}|(s|p|spk|speaker|user)[ _-]?[0-9]+",
+    r"|.*[0-9]{3}.*|[0-9a-f]{8}|(s|p|spk|speaker|user)[ _-]?[0-9]+",
     re.IGNORECASE,
 )
 _COMMON_WORDS = frozenset(
@@ -74,6 +74,8 @@ def _readings(files: list[tuple[str, ...]]) -> tuple[list[Reading], bool]:
 
     hashes = [match[1] if (match := _SPEAKER_HASH.fullmatch(stem)) else None for stem in stems]
     by_folder = _with_speakers(Reading("{word}/*", folders, hashes), above)
+    if any(hashes):
+        return [by_folder], True
     if len(set(folders)) == 1:
         if len(set(above)) > 1:  # speaker/recordings/name, or word/recordings/name
             upper = Reading("{word}/*/*", [folder or "" for folder in above], hashes)

@@ -18,6 +18,10 @@ class Emissions(ABC):
     @abstractmethod
     def n_states(self) -> int: ...
 
+    @property
+    @abstractmethod
+    def statistics_shape(self) -> tuple[int, ...]: ...
+
     @abstractmethod
     def encode(self, observations: ArrayLike) -> Array:
         """Check observations, and do the work that scoring and accumulating share."""

@@ -80,6 +80,14 @@ class GaussianMixtures(Emissions):
     def n_states(self) -> int:
         return len(self.sizes)
 
+    @property
+    def statistics_shape(self) -> tuple[int, ...]:
+        return self._coefficients.shape
+
+    def means(self) -> Array:
+        """(states, d) the mean of each state's whole mixture."""
+        return np.add.reduceat(self.weights[:, None] * self.gaussians.means, self._bounds[:-1])
+
     def encode(self, observations: ArrayLike) -> Array:
         return self.gaussians.moments(observations)
 

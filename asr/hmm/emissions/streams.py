@@ -44,6 +44,10 @@ class StreamWeights(Emissions):
     def n_states(self) -> int:
         return int(self.weights.shape[1])
 
+    @property
+    def statistics_shape(self) -> tuple[int, ...]:
+        return self.n_states, self.weights[:, 0].size
+
     def counts(self, statistics: Array) -> Array:
         """The statistics, shaped like the weights."""
         return statistics.reshape(self.n_states, len(self.weights), -1).transpose(1, 0, 2)

@@ -1,0 +1,134 @@
+"""Commands that look at models and data."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+import asr
+from asr.cli import options as o
+from asr.cli.console import show, show_json, show_table, working
+from asr.output import check_result_path
+from asr.settings import DEFAULT_THRESHOLD
+from asr.text import count, natural_order
+
+
+def evaluate(
+    data: o.Data,
+    model: o.Model = None,
+    scoring: o.Scoring = "viterbi",
+    threshold: o.Threshold = DEFAULT_THRESHOLD,
+    as_json: o.Json = False,
+    plot: o.Plot = None,
+    report: o.Report = None,
+    csv: o.Csv = None,
+    pattern: o.Pattern = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Test a model: accuracy and a confusion matrix."""
+    from asr.cli.results import Outputs
+
+    outputs = Outputs(as_json, plot, report, csv)
+    outputs.check(data)
+    evaluation = asr.evaluate(
+        asr.load(model), data, pattern=pattern, scoring=scoring, threshold=threshold, jobs=jobs
+    )
+    outputs.deliver(evaluation)
+
+
+def crossval(
+    data: o.Data,
+    by: o.By = None,
+    folds: o.Folds = None,
+    features: o.Features = "mfcc",
+    emission: o.Emission = "gmm",
+    states: o.States = None,
+    mixtures: o.Mixtures = None,
+    codebook_size: o.CodebookSize = None,
+    seed: o.Seed = 0,
+    threshold: o.Threshold = DEFAULT_THRESHOLD,
+    as_json: o.Json = False,
+    plot: o.Plot = None,
+    report: o.Report = None,
+    csv: o.Csv = None,
+    pattern: o.Pattern = None,
+    jobs: o.Jobs = None,
+) -> None:
+    """Train and test in one go, by cross-validation."""
+    from asr.cli.results import Outputs
+
+    outputs = Outputs(as_json, plot, report, csv)
+    outputs.check(data)
+    with working() as progress:
+        evaluation = asr.crossval(
+            data, by=by, folds=folds, pattern=pattern, threshold=threshold, jobs=jobs,
+            progress=progress, features=features, emission=emission, states=states,
+            mixtures=mixtures, codebook_size=codebook_size, seed=seed,
+        )  # fmt: skip
+    outputs.deliver(evaluation)
+
+
+def check(
+    data: o.Data, as_json: o.Json = False, pattern: o.Pattern = None, jobs: o.Jobs = None
+) -> None:
+    """Count the takes, and find the bad ones.
+
+    Lists takes that are unreadable, silent, clipped or duplicated, or that sound like another word
+    than their label. The exit status is 1 if any cannot be read.
+    """
+    with working() as progress:
+        found = asr.check(data, pattern=pattern, jobs=jobs, progress=progress)
+    if as_json:
+        show_json({**found._asdict(), "problems": [p._asdict() for p in found.problems]})
+    else:
+        for title, counts in (("word", found.words), ("speaker", found.speakers)):
+            if counts:
+                names = sorted(counts, key=natural_order)
+                show_table([[title, "takes"], *([name, counts[name]] for name in names)])
+                show()
+        for line in [*found.notes, *(problem.message for problem in found.problems)]:
+            show(line)
+        kinds = Counter(problem.kind for problem in found.problems)
+        verdict = ", ".join(f"{n} {kind}" for kind, n in kinds.items()) or "no problems found"
+        show(f"{count(sum(found.words.values()), 'take')}: {verdict}")
+    if any(problem.kind == "unreadable" for problem in found.problems):
+        raise typer.Exit(1)
+
+
+def inspect(
+    model: Annotated[
+        Path | None,
+        Argument(metavar="[MODEL]", help="Model file.  [default: built-in English digits]"),
+    ] = None,
+    plot: o.Plot = None,
+) -> None:
+    """Show a model's words, settings and training.
+
+    The plot shows convergence, and the transition and emission matrices.
+    """
+    if plot:
+        check_result_path(plot, "plot")
+    recognizer = asr.load(model)
+    settings, summary = recognizer.settings, recognizer.summary
+    show_table(
+        [
+            ["features", f"{settings.features} at {recognizer.rate} Hz"],
+            ["emission", f"{settings.emission}, {recognizer.models.describe()}"],
+            ["seed", settings.seed],
+            ["words", f"{count(sum(summary.takes), 'take')}, {summary.seconds:,.0f} s of sound"],
+            ["speakers", summary.speakers or "not named"],
+            ["negatives", summary.negatives],
+            ["training", count(len(summary.history), "Baum-Welch iteration")],
+            ["adapted", count(summary.adaptations, "time")],
+        ],
+        left=(0, 1),
+    )
+    show()
+    rows = zip(recognizer.words, summary.takes, recognizer.models.sizes.tolist(), strict=False)
+    show_table([("word", "takes", "states"), *rows])
+    if plot:
+        from asr.evaluation.plots import plot_model
+
+        plot_model(recognizer, plot)

@@ -1,0 +1,77 @@
+"""Looking over a corpus before training on it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.audio import name_of
+from asr.corpus import NOISE, Data, read_corpus
+from asr.parallel import single_threaded_blas
+from asr.settings import Settings
+from asr.training.calibrate import held_out
+from asr.training.examples import FOLDS
+from asr.training.progress import Progress, quiet
+from asr.training.takes import Takes, read_takes
+from asr.training.train import learn
+
+_CLEAR_MARGIN = 15.0  # log likelihood by which another word must win
+
+
+class Problem(NamedTuple):
+    path: str
+    kind: str  # unreadable, silent, clipped, duplicated or mislabelled
+    message: str
+
+
+class Findings(NamedTuple):
+    words: dict[str, int]  # takes of each
+    speakers: dict[str, int]
+    problems: list[Problem]
+    notes: list[str]
+
+
+def check(
+    data: Data, *, pattern: str | None = None, jobs: int | None = None, progress: Progress = quiet
+) -> Findings:
+    corpus = read_corpus(data, pattern=pattern)
+    takes = read_takes(corpus, "mfcc", jobs, progress)
+    problems = [Problem(name_of(u.source), "unreadable", error) for u, error in takes.unreadable]
+    for i, kind, detail in [*_faults(takes), *sorted(_mislabelled(takes, jobs, progress))]:
+        problems.append(Problem(takes.name(i), kind, f"{takes.name(i)}: {detail}"))
+    words = Counter(utterance.word for utterance in corpus.utterances)
+    speakers = Counter(utterance.speaker for utterance in corpus.utterances if utterance.speaker)
+    return Findings(dict(words), dict(speakers), problems, corpus.notes)
+
+
+def _faults(takes: Takes) -> Iterator[tuple[int, str, str]]:
+    first: dict[int, int] = {}
+    for i, fingerprint in enumerate(takes.fingerprints.tolist()):
+        if (fault := takes.faults[i]) and takes.words[i] not in NOISE:
+            yield i, "silent", fault
+        elif takes.clipped[i]:
+            yield i, "clipped", "clipped"
+        if not fault and (twin := first.setdefault(fingerprint, i)) != i:
+            yield i, "duplicated", f"the same audio as {takes.name(twin)}"
+
+
+def _mislabelled(
+    takes: Takes, jobs: int | None, progress: Progress
+) -> Iterator[tuple[int, str, str]]:
+    """Takes that models trained without them hear as another word."""
+    if len(set(takes.words[takes.usable]) & set(takes.vocabulary)) < 2:
+        return
+    with single_threaded_blas():
+        rng = np.random.default_rng(0)
+        material, _, examples, trained = learn(takes, Settings(), None, rng, jobs, progress)
+        words = material.words
+        for fold in range(FOLDS):
+            progress("listening", fold, FOLDS)
+            for word, names, features, scorer in held_out(trained, examples, len(words), fold):
+                real = np.flatnonzero(names >= 0)
+                if word < len(words) and len(real) and len(material.members[words[word]]) > 1:
+                    scores = scorer(features.take(real)).scores
+                    for at in np.flatnonzero(scores.max(axis=1) > scores[:, word] + _CLEAR_MARGIN):
+                        detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"
+                        yield int(names[real[at]]), "mislabelled", detail

@@ -1,0 +1,150 @@
+"""Cross-validation. Each fold trains from scratch, so nothing learned or augmented crosses it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import joblib
+import numpy as np
+
+from asr.arrays import Array
+from asr.corpus import NEGATIVES, NOISE, Data, read_corpus
+from asr.errors import CorpusError, SettingsError
+from asr.evaluation.metrics import Evaluation, Outcome
+from asr.parallel import single_threaded_blas, thread_count
+from asr.recognizer import Result
+from asr.settings import DEFAULT_THRESHOLD, check_threshold, Settings, check_choice
+from asr.recognizer.model_file import to_bytes
+from asr.text import count, listing, natural_order
+from asr.training.progress import Progress, quiet
+from asr.training.takes import Takes, read_takes
+from asr.training.train import fit
+
+By = Literal["speaker", "take"]
+_SPEAKER_FOLDS, _TAKE_FOLDS = 10, 5
+
+
+class Folds(NamedTuple):
+    by: By
+    of_take: Array  # (takes,) the fold that tests each; -1 for noise, which always trains
+
+    @property
+    def size(self) -> int:
+        return int(self.of_take.max()) + 1
+
+
+class Trial(NamedTuple):
+    settings: Settings
+    evaluation: Evaluation
+    training_seconds: float  # processor time, averaged over the folds like the next two
+    clip_seconds: float  # from spectrum to word
+    model_bytes: int
+
+
+def crossval(
+    data: Data,
+    *,
+    by: By | None = None,
+    folds: int | None = None,
+    pattern: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    jobs: int | None = None,
+    progress: Progress = quiet,
+    **options: Any,
+) -> Evaluation:
+    """Test every clip on a model trained without it. `options` are those of `Settings`.
+
+    Speakers are held out if they are known, and otherwise takes.
+    """
+    settings = Settings(**options)
+    check_threshold(threshold)
+    takes = read_takes(read_corpus(data, pattern=pattern), settings.features, jobs, progress)
+    plan = plan_folds(takes, by, folds)
+    return run_trials(takes, [settings], plan, threshold, jobs, progress)[0].evaluation
+
+
+def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
+    tested = np.array([u.word not in NOISE for u in takes.utterances])
+    spoken = [u for u in takes.utterances if u.word not in NEGATIVES]
+    speakers = sorted({u.speaker for u in spoken if u.speaker}, key=natural_order)
+    known = len(speakers) > 1 and all(u.speaker for u in spoken)
+    check_choice("by", by or "take", By)
+    if by == "speaker" and not known:
+        raise CorpusError("holding out speakers needs two or more, and one named for every clip")
+    by = by or ("speaker" if known else "take")
+
+    # Copies of one recording share a group, so that none is tested on its twin.
+    group_of: dict[object, int] = {name: at for at, name in enumerate(speakers) if by == "speaker"}
+    groups, twins, dealt = np.full(len(takes), -1), dict[int, int](), 0
+    order = np.flatnonzero(tested).tolist()
+    for i in sorted(order, key=lambda i: (takes.words[i], takes.utterances[i].speaker or "")):
+        group = group_of.get(takes.utterances[i].speaker, dealt)
+        groups[i] = twins.setdefault(int(takes.fingerprints[i]), group)
+        dealt += takes.utterances[i].speaker not in group_of and groups[i] == group
+    if by == "speaker":
+        most, usual = len(speakers), _SPEAKER_FOLDS
+    else:
+        most, usual = int(np.unique(takes.words[tested], return_counts=True)[1].max()), _TAKE_FOLDS
+    if most < 2:
+        raise CorpusError("cross-validation needs at least two takes of a word")
+    if folds is not None and not 2 <= folds <= most:
+        raise SettingsError(f"folds must be from 2 to {most} for this data, not {folds}")
+    return Folds(by, np.where(tested, groups % (folds or min(most, usual)), -1))
+
+
+def run_trials(
+    takes: Takes,
+    candidates: Sequence[Settings],
+    folds: Folds,
+    threshold: float,
+    jobs: int | None,
+    progress: Progress,
+) -> list[Trial]:
+    """Cross-validate each candidate. The folds go to whichever joblib backend is active."""
+    masks = [mask for k in range(folds.size) if (mask := folds.of_take == k).any()]
+    tasks = [(settings, mask) for settings in candidates for mask in masks]
+    # An active `joblib.parallel_config` brings its own backend and number of workers.
+    configured = joblib.parallel.get_active_backend()[1] if jobs is None else None
+    parallel = joblib.Parallel(configured or thread_count(jobs), prefer="threads")
+    done: list[_Fold] = []
+    with single_threaded_blas(), parallel:
+        step = 2 * max(joblib.effective_n_jobs(parallel.n_jobs), len(masks))
+        for at in range(0, len(tasks), step):
+            progress("folds", at, len(tasks))
+            batch = tasks[at : at + step]
+            done += parallel(joblib.delayed(_run_fold)(takes, *task, threshold) for task in batch)
+
+    trials = []
+    for at, settings in enumerate(candidates):
+        own = done[at * len(masks) : (at + 1) * len(masks)]
+        results = {i: result for fold in own for i, result in fold.results.items()}
+        outcomes = [Outcome.of(takes.utterances[i], results[i]) for i in sorted(results)]
+        notes = list(takes.notes)
+        if lacking := {word for fold in own for word in fold.lacking}:
+            notes.append(
+                f"{count(len(lacking), 'word')} had no training takes in some fold, so counted "
+                f"as mistakes there: {listing(sorted(lacking, key=natural_order))}"
+            )
+        evaluation = Evaluation(
+            takes.vocabulary, outcomes, threshold, takes.errors, notes, folds.by, len(masks)
+        )
+        training, testing, size = np.mean([fold.costs for fold in own], axis=0).tolist()
+        trials.append(Trial(settings, evaluation, training, testing, round(size)))
+    return trials
+
+
+class _Fold(NamedTuple):
+    results: dict[int, Result]  # by take
+    lacking: set[str]
+    costs: tuple[float, float, int]
+
+
+def _run_fold(takes: Takes, settings: Settings, held_out: Array, threshold: float) -> _Fold:
+    tested = np.flatnonzero(held_out)
+    start = time.thread_time()
+    recognizer = fit(takes, settings, among=~held_out, jobs=1)
+    trained = time.thread_time()
+    results = recognizer.recognize_spectra(takes.spectra.take(tested), threshold=threshold)
+    costs = trained - start, (time.thread_time() - trained) / len(tested), len(to_bytes(recognizer))
+    lacking = set(takes.vocabulary) - set(recognizer.words)
+    return _Fold(dict(zip(tested.tolist(), results, strict=True)), lacking, costs)

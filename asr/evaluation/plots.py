@@ -1,0 +1,158 @@
+"""Pictures of an evaluation, a model and a single decision."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from asr.audio import Clip
+from asr.evaluation.metrics import Evaluation
+from asr.hmm import GaussianMixtures
+from asr.hmm.emissions.streams import StreamWeights
+from asr.output import check_result_path, write_atomically
+from asr.recognizer import Recognizer
+from asr.text import printable
+
+Location = str | os.PathLike[str]
+_BLUE, _RED, _GREY = "#1f6fb2", "#c8401f", "#b5bec7"
+_MOST_LABELS = 120  # on one axis
+_LONGEST_LABEL = 24
+
+
+def plot_confusion(evaluation: Evaluation, path: Location) -> None:
+    confusion, n = evaluation.confusion, len(evaluation.labels)
+    side = float(np.clip(2.5 + 0.26 * n, 5, 22))
+    with _figure(path, (side, side), evaluation.labels) as figure:
+        axes = figure.subplots()
+        share = np.sqrt(confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1))
+        depth = np.where(confusion > 0, 0.15 + 0.85 * share, 0)
+        colours = np.where(np.eye(n, dtype=bool)[..., None], *map(_rgb, (_BLUE, _RED)))
+        axes.imshow(1 - depth[..., None] * (1 - colours), interpolation="nearest")
+        size = 9 if n <= 60 else 6
+        for i, j in np.argwhere(confusion) if n <= _MOST_LABELS else ():
+            colour = "white" if depth[i, j] > 0.65 else "black"
+            axes.text(j, i, confusion[i, j], ha="center", va="center", color=colour, size=size - 1)
+        for axis in "xy":
+            _label(axes, axis, np.arange(n), evaluation.labels, size)
+        axes.set(xlabel="heard", ylabel="said")
+        axes.set_title(f"{evaluation.overall} of {evaluation.total:,} clips correct")
+
+
+def plot_model(recognizer: Recognizer, path: Location) -> None:
+    """Convergence, then the transitions and emissions of every word's states side by side."""
+    models, words = recognizer.models, recognizer.words
+    edges = models.bounds[: len(words) + 1] - 1
+    states = np.arange(1, edges[-1] + 1)
+    with _figure(path, (float(np.clip(len(states) / 28, 10, 30)), 9), words) as figure:
+        curve, moves, emitted = figure.subplots(3, height_ratios=[2, 1, 4])
+        history = recognizer.summary.history
+        curve.plot(range(1, len(history) + 1), history, "o-", color=_BLUE)
+        curve.set(title="Convergence", xlabel="iteration", ylabel="log likelihood a frame")
+        curve.locator_params(axis="x", integer=True)
+        image = moves.imshow(models.moves[states].T, aspect="auto", cmap="Blues", vmin=0, vmax=1)
+        moves.set_yticks(range(3), ["stay", "next", "skip"])
+        moves.set_title("Transition matrix: its three diagonals")
+        figure.colorbar(image, pad=0.01, aspect=6)
+
+        emissions = models.emissions.take(states)
+        if isinstance(emissions, GaussianMixtures):
+            image = emitted.imshow(emissions.means().T, aspect="auto", cmap="RdBu_r", clim=(-2, 2))
+            emitted.set(title="Emissions: mean of each state", ylabel="feature")
+        elif isinstance(emissions, StreamWeights):
+            image = emitted.imshow(np.log10(np.hstack(list(emissions.weights))).T, aspect="auto")
+            emitted.set(title="Emissions: log10 probability", ylabel="codeword, stream by stream")
+        figure.colorbar(image, pad=0.01)
+        for axes in (moves, emitted):
+            for edge in edges[1:-1] if len(words) <= _MOST_LABELS else ():
+                axes.axvline(edge - 0.5, color="black", linewidth=0.6)
+        moves.set_xticks([])
+        _label(emitted, "x", (edges[:-1] + edges[1:] - 1) / 2, words)
+
+
+def plot_explanation(recognizer: Recognizer, clip: Clip, path: Location) -> None:
+    """The spectrogram, the best word's path through its states, and each word's score."""
+    import librosa
+
+    result, (times, states) = recognizer.recognize(clip), recognizer.align(clip)
+    ranked = result.alternatives[:_MOST_LABELS]
+    height = float(np.clip(1 + 0.2 * len(ranked), 5.5, 24))
+    with _figure(path, (11, height), recognizer.words) as figure:
+        panels = figure.subplot_mosaic("ac;bc", width_ratios=[2, 1], height_ratios=[3, 2])
+        rate = recognizer.rate
+        window, hop = rate // 40, rate // 200
+        samples = np.pad(clip.at(rate), (0, max(0, 2 * window - len(clip.at(rate)))))
+        spectrum = abs(librosa.stft(samples, n_fft=2 * window, win_length=window, hop_length=hop))
+        decibels = librosa.amplitude_to_db(spectrum / max(spectrum.max(), 1e-30), top_db=70)
+        extent = 0, len(samples) / rate, 0, rate / 2000
+        panels["a"].imshow(decibels, origin="lower", aspect="auto", extent=extent, cmap="magma")
+        panels["a"].set(title="Spectrogram", ylabel="kHz")
+        panels["b"].sharex(panels["a"])
+        panels["b"].step(times, states, where="mid", color=_BLUE)
+        panels["b"].set(xlabel="seconds", ylabel="state (0 is background)", xlim=extent[:2])
+        panels["b"].set_title(f"Best path through {_short(result.best)}")
+        panels["b"].locator_params(axis="y", integer=True)
+        words, scores = zip(*ranked, strict=True)
+        panels["c"].barh(range(len(words)), scores, color=[_BLUE] + [_GREY] * (len(words) - 1))
+        _label(panels["c"], "y", np.arange(len(words)), words)
+        panels["c"].set(title="Scores", xlabel="log likelihood over background")
+        panels["c"].set_ylim(len(words) - 0.4, -0.6)
+        answer = f"no word ({result.reason})" if result.word is None else _short(result.word)
+        figure.suptitle(f"Heard {answer}\u200e, confidence {result.confidence:.2f}")
+
+
+@contextmanager
+def _figure(path: Location, inches: tuple[float, float], labels: Sequence[str]) -> Iterator[Figure]:
+    """A figure that is saved on leaving. Labels are plain text in it, never formulas."""
+    check_result_path(path, "plot")
+    style = {"text.parse_math": False, "text.usetex": False, "font.family": _fonts(labels)}
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(inches, dpi=110, layout="constrained")
+        yield figure
+        picture = io.BytesIO()
+        figure.savefig(picture, format=Path(path).suffix[1:].lower())
+    write_atomically(path, picture.getvalue())
+
+
+def _fonts(labels: Sequence[str]) -> list[str]:
+    """Matplotlib's own font, and then installed ones for any script that it lacks."""
+    missing, families = {ord(char) for label in labels for char in _short(label)}, []
+    regular = [
+        f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)
+    ]
+    for font in sorted(regular, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name)):
+        if not missing:
+            break
+        if "Last Resort" not in font.name and os.path.exists(font.fname):
+            covered = missing & font_manager.get_font(font.fname).get_charmap().keys()
+            families += [font.name] * bool(covered)
+            missing -= covered
+    return list(dict.fromkeys(["DejaVu Sans", *families]))
+
+
+def _label(axes: Axes, axis: str, at: np.ndarray, labels: Sequence[str], size: int = 9) -> None:
+    step = -(-len(labels) // _MOST_LABELS)
+    texts = [_short(label) for label in labels[::step]]
+    if axis == "y":
+        axes.set_yticks(at[::step], texts, size=size)
+    else:
+        axes.set_xticks(at[::step], texts, size=size)
+        for text in axes.get_xticklabels():
+            text.set_rotation(90 * (len(text.get_text()) > 2))
+
+
+def _short(label: str) -> str:
+    text = printable(label)
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+
+
+def _rgb(colour: str) -> np.ndarray:
+    return np.array(matplotlib.colors.to_rgb(colour))

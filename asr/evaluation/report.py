@@ -1,0 +1,104 @@
+"""An evaluation as one self-contained HTML page, or as a CSV of its clips."""
+
+import base64
+import csv
+import io
+import json
+import os
+from collections import Counter
+from importlib import resources
+
+import soundfile
+
+from asr.audio import Source, load, name_of
+from asr.errors import AudioError
+from asr.evaluation.metrics import NO_WORD, Evaluation, Outcome
+from asr.output import TABLE_HEADER, write_atomically
+from asr.text import printable
+
+_AUDIO_BYTES = 3_000_000  # of all the embedded sound
+_CLIP_SECONDS = 8.0
+_LISTED = 5_000  # clips
+_CORRECT_PER_WORD = 30  # listed; the first two can be played
+
+
+def write_csv(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+    """One row a clip. A cell that a spreadsheet would run as a formula gets an apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(TABLE_HEADER.split(","))
+    for o in evaluation.outcomes:
+        cells = map(printable, (name_of(o.source), o.speaker or "", o.truth, o.answer, o.best))
+        inert = ["'" + cell if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in cells]
+        writer.writerow([*inert, f"{o.confidence:.4f}", int(o.correct), o.reason or ""])
+    # Excel needs the byte-order mark to read UTF-8.
+    write_atomically(path, text.getvalue().encode("utf-8-sig"))
+
+
+def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+    summary = evaluation.as_dict()
+    cells = [[*at, n] for at, n in Counter(_cells(evaluation)).items()]
+    summary |= {
+        "confusion": cells,
+        "noWord": NO_WORD,
+        "tradeOff": _trade_off(evaluation),
+        "clips": _clips(evaluation),
+    }
+    # With no "<" in it, the data cannot close the element that holds it.
+    data = json.dumps(summary, separators=(",", ":")).replace("<", "\\u003c")
+    page = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    write_atomically(path, page.replace("{{data}}", data).encode())
+
+
+def _cells(evaluation: Evaluation) -> list[tuple[int, int]]:
+    index = {label: at for at, label in enumerate(evaluation.labels)}
+    return [(index[outcome.truth], index[outcome.answer]) for outcome in evaluation.outcomes]
+
+
+def _trade_off(evaluation: Evaluation) -> list[tuple[float, float, float]]:
+    """Each threshold, with the share of right answers that it loses and of wrong ones it stops."""
+    right = [o.confidence for o in evaluation.outcomes if o.best == o.truth]
+    wrong = [o.confidence for o in evaluation.outcomes if o.best != o.truth]
+
+    def below(confidences: list[float], threshold: float) -> float:
+        return round(sum(c < threshold for c in confidences) / max(len(confidences), 1), 4)
+
+    return [(n / 50, below(right, n / 50), below(wrong, n / 50)) for n in range(50)]
+
+
+def _clips(evaluation: Evaluation) -> list[dict[str, object]]:
+    """The clips to list, with sound for as many as fit; every cell gets its turn."""
+    seen: Counter[tuple[int, int]] = Counter()
+    ranked: list[tuple[int, tuple[int, int], Outcome]] = []
+    pairs = zip(_cells(evaluation), evaluation.outcomes, strict=True)
+    for cell, outcome in sorted(pairs, key=lambda pair: -pair[1].confidence):
+        if not outcome.correct or seen[cell] < _CORRECT_PER_WORD:
+            ranked.append((seen[cell], cell, outcome))
+        seen[cell] += 1
+    ranked.sort(key=lambda item: (item[2].correct, item[0]))
+    clips, room = [], _AUDIO_BYTES
+    for turn, cell, outcome in ranked[:_LISTED]:
+        wanted = room > 0 and (turn < 2 or not outcome.correct)
+        sound = _sound(outcome.source) if wanted else ""
+        room -= len(sound)
+        clips.append({
+            "cell": cell,
+            "name": printable("/".join(name_of(outcome.source).split(os.sep)[-2:])),
+            "speaker": outcome.speaker,
+            "confidence": round(outcome.confidence, 3),
+            "reason": outcome.reason,
+            "sound": sound,
+        })  # fmt: skip
+    return clips
+
+
+def _sound(source: Source) -> str:
+    """Base64 MP3, which every browser plays; empty if the file has gone."""
+    try:
+        clip = load(source, first_seconds=_CLIP_SECONDS)
+    except AudioError:
+        return ""
+    rate, mp3 = 8000 if clip.rate <= 8000 else 16000, io.BytesIO()
+    samples = clip.at(rate)
+    soundfile.write(mp3, 0.8 * samples / max(abs(samples).max(), 1e-9), rate, format="MP3")
+    return base64.b64encode(mp3.getvalue()).decode()

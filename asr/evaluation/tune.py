@@ -1,0 +1,66 @@
+"""Choosing settings by cross-validation."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from asr.corpus import Data, read_corpus
+from asr.errors import SettingsError
+from asr.evaluation.crossval import By, Trial, plan_folds, run_trials
+from asr.recognizer import Recognizer
+from asr.settings import DEFAULT_THRESHOLD, Settings
+from asr.training.progress import Progress, quiet
+from asr.training.takes import read_takes
+from asr.training.train import fit
+
+
+class Tuning(NamedTuple):
+    recognizer: Recognizer  # the chosen settings, trained on all the data
+    chosen: Trial
+    trials: list[Trial]  # most accurate first
+
+
+def default_candidates(seed: int = 0) -> list[Settings]:
+    """The defaults, and what lies around them. What is left out is sized from the data."""
+    return [
+        Settings(seed=seed),
+        *(Settings(states=n, mixtures=m, seed=seed) for n in (5, 8, 14) for m in (1, 4)),
+        Settings(features="lpc", seed=seed),
+        Settings(emission="discrete", seed=seed),
+        Settings(emission="discrete", states=8, codebook_size=32, seed=seed),
+        Settings(emission="semicontinuous", codebook_size=64, seed=seed),
+    ]
+
+
+def tune(
+    data: Data,
+    candidates: Sequence[Settings] | None = None,
+    *,
+    by: By | None = None,
+    folds: int | None = None,
+    pattern: str | None = None,
+    jobs: int | None = None,
+    progress: Progress = quiet,
+) -> Tuning:
+    """Cross-validate each candidate on the same folds, and train the one that `choose` picks."""
+    candidates = default_candidates() if candidates is None else candidates
+    if not candidates:
+        raise SettingsError("there are no candidates to compare")
+    corpus, takes, trials = read_corpus(data, pattern=pattern), {}, []
+    for features in dict.fromkeys(settings.features for settings in candidates):
+        takes[features] = read = read_takes(corpus, features, jobs, progress)
+        alike = [settings for settings in candidates if settings.features == features]
+        plan = plan_folds(read, by, folds)
+        trials += run_trials(read, alike, plan, DEFAULT_THRESHOLD, jobs, progress)
+    trials.sort(key=lambda trial: -trial.evaluation.accuracy)
+    chosen = choose(trials)
+    recognizer = fit(takes[chosen.settings.features], chosen.settings, jobs=jobs, progress=progress)
+    return Tuning(recognizer, chosen, trials)
+
+
+def choose(trials: Sequence[Trial]) -> Trial:
+    """The smallest model within one standard error of the best accuracy."""
+    best = max(trial.evaluation.accuracy for trial in trials)
+    enough = best - math.sqrt(best * (1 - best) / trials[0].evaluation.total)
+    good = [trial for trial in trials if trial.evaluation.accuracy >= enough]
+    return min(good, key=lambda trial: trial.model_bytes)

@@ -1,0 +1,142 @@
+"""Samples become band powers: pre-emphasis, windowing, Fourier transform, filterbank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asr.arrays import Array, Packed, bounds_of
+from asr.jit import kernel
+
+PRE_EMPHASIS = 0.97
+FRAME_SECONDS = 0.025
+HOP_SECONDS = 0.020
+_MIN_FRAMES = 4
+_BLOCK_FRAMES = 256  # transformed at once: they stay in the processor's cache
+
+
+def fft_size(rate: int) -> int:
+    """A power of two with room after the frame, so that autocorrelation does not wrap around."""
+    return 1 << int(rate * (FRAME_SECONDS + 0.002)).bit_length()
+
+
+def fault_of(frames: int) -> str | None:
+    """Why a clip with so many frames of sound cannot be a word, if it cannot."""
+    return None if frames >= _MIN_FRAMES else "too short" if frames else "silence"
+
+
+@dataclass(frozen=True, eq=False)
+class Analyzer:
+    """`filterbank` is (bands, fft_size / 2 + 1) float32 weights on the power spectrum."""
+
+    rate: int
+    filterbank: Array
+
+    @cached_property
+    def hop(self) -> int:
+        return round(self.rate * HOP_SECONDS)
+
+    @cached_property
+    def window(self) -> Array:
+        return np.hamming(round(self.rate * FRAME_SECONDS)).astype(np.float32)
+
+    @cached_property
+    def centres(self) -> Array:
+        """(bands,) in Hz."""
+        hertz = np.linspace(0, self.rate / 2, self.filterbank.shape[1])
+        return self.filterbank @ hertz / self.filterbank.sum(axis=1)
+
+    @cached_property
+    def emphasis(self) -> Array:
+        """(bands,) the factor by which pre-emphasis multiplies each band's power."""
+        return abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * self.centres / self.rate)) ** 2
+
+    @cached_property
+    def _support(self) -> Array:
+        """(bands, 2) the first bin of each filter, and how many it spans."""
+        used = self.filterbank > 0
+        first = used.argmax(axis=1)
+        count = used.shape[1] - used[:, ::-1].argmax(axis=1) - first
+        return np.column_stack([first, count]).astype(np.uint32)
+
+    def clips(self, clips: Sequence[Array]) -> tuple[Packed, Array]:
+        """(frames, bands) powers of whole clips, and the sample at which each one's frames start.
+
+        Digital silence at either end, offset and gain are taken out first, so that they change
+        nothing. A clip with under one frame of sound gets no frames.
+        """
+        samples = Packed.of(clips) if clips else Packed(np.empty(0, np.float32), bounds_of([]))
+        spans, levels = np.empty((len(clips), 2), np.int64), np.empty((len(clips), 2), np.float32)
+        _measure(samples.rows, samples.bounds, spans, levels)
+        counts = np.maximum((spans[:, 1] - spans[:, 0] - len(self.window) - 1) // self.hop + 1, 0)
+        bounds = bounds_of(counts)
+        starts = (spans[:, 0] - self.hop * bounds[:-1]).repeat(counts)
+        starts += self.hop * np.arange(bounds[-1])
+        powers = self._powers(samples.rows, starts, levels.repeat(counts, axis=0))
+        return Packed(powers, bounds), spans[:, 0] - samples.bounds[:-1]
+
+    def frames(self, samples: Array) -> Array:
+        """(frames, bands) powers at the samples' own level.
+
+        Frame `t` covers `len(window)` samples from `t * hop + 1`; the one before feeds the
+        pre-emphasis.
+        """
+        starts = np.arange(0, len(samples) - len(self.window), self.hop)
+        return self._powers(samples, starts, np.tile(np.float32([0, 1]), (len(starts), 1)))
+
+    def _powers(self, samples: Array, starts: Array, levels: Array) -> Array:
+        powers = np.empty((len(starts), len(self.filterbank)), np.float32)
+        frames = np.zeros((min(len(starts), _BLOCK_FRAMES), fft_size(self.rate)), np.float32)
+        for at in range(0, len(starts), _BLOCK_FRAMES):
+            block = slice(at, at + _BLOCK_FRAMES)
+            used = frames[: len(starts) - at]
+            _cut(samples, starts[block], levels[block], self.window, used)
+            # With the default `norm`, NumPy leaves float32 and takes ten times as long.
+            spectrum = np.fft.rfft(used, norm="forward")
+            _filter(spectrum.view(np.float32), self.filterbank, self._support, powers[block])
+        return powers
+
+
+@kernel
+def _measure(samples: Array, bounds: Array, spans: Array, levels: Array) -> None:
+    """Each clip's span between its constant ends, its offset, and the gain to unit power."""
+    for c in range(len(spans)):
+        first, last = bounds[c], bounds[c + 1]
+        while first < last and samples[first] == samples[bounds[c]]:
+            first += 1
+        while first < last and samples[last - 1] == samples[bounds[c + 1] - 1]:
+            last -= 1
+        sound = samples[first:last].astype(np.float64)
+        total, squares = 0.0, 0.0
+        for value in sound:
+            total += value
+            squares += value * value
+        n = max(last - first, 1)
+        spans[c, 0], spans[c, 1] = first, last
+        levels[c, 0] = total / n
+        levels[c, 1] = max(squares / n - (total / n) ** 2, 1e-60) ** -0.5
+
+
+@kernel
+def _cut(samples: Array, starts: Array, levels: Array, window: Array, frames: Array) -> None:
+    emphasis = np.float32(PRE_EMPHASIS)
+    for t in range(len(frames)):
+        x = samples[starts[t] :]
+        offset, gain = levels[t, 0] * np.float32(1 - PRE_EMPHASIS), levels[t, 1]
+        for i in range(len(window)):
+            frames[t, i] = (x[i + 1] - emphasis * x[i] - offset) * gain * window[i]
+
+
+@kernel
+def _filter(spectrum: Array, filterbank: Array, support: Array, powers: Array) -> None:
+    """Not a matrix product, whose rounding would depend on the other clips in the batch."""
+    power = np.empty(filterbank.shape[1], np.float32)
+    for t in range(len(powers)):
+        for k in range(len(power)):
+            power[k] = spectrum[t, 2 * k] ** 2 + spectrum[t, 2 * k + 1] ** 2
+        for band in range(len(filterbank)):
+            total, first = np.float32(0), support[band, 0]
+            for k in range(support[band, 1]):
+                total += filterbank[band, first + k] * power[first + k]
+            powers[t, band] = total

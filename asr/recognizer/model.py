@@ -1,0 +1,31 @@
+"""Everything that training produces and a model file holds."""
+
+from dataclasses import dataclass
+
+from asr.arrays import Array
+from asr.features import FrontEnd
+from asr.recognizer.words import WordModels
+from asr.settings import Settings
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a model was trained on, and how that went."""
+
+    takes: tuple[int, ...]  # of each word
+    negatives: int
+    speakers: int  # 0 if none was named
+    seconds: float
+    history: tuple[float, ...]  # log likelihood a frame at each Baum-Welch iteration
+    adaptations: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    words: tuple[str, ...]
+    settings: Settings
+    front_end: FrontEnd
+    models: WordModels  # a chain for each word, then perhaps one for all other speech
+    judges: Array  # (2, EVIDENCE): see `confidence`
+    summary: Summary
+    fingerprints: Array  # (takes,) of the training audio

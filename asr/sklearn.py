@@ -1,0 +1,64 @@
+"""The recognizer as a scikit-learn classifier over waveforms."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from asr.arrays import Array
+from asr.errors import AudioError
+from asr.recognizer import Result
+from asr.settings import Emission, Features
+from asr.training.train import train
+
+
+class WordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`X` is a sequence of waveforms at `rate` Hz, of any lengths. It always chooses a class."""
+
+    def __init__(
+        self,
+        rate: int = 16000,
+        *,
+        features: Features = "mfcc",
+        emission: Emission = "gmm",
+        states: int | None = None,
+        mixtures: int | None = None,
+        codebook_size: int | None = None,
+        seed: int = 0,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.rate, self.features, self.emission = rate, features, emission
+        self.states, self.mixtures, self.codebook_size = states, mixtures, codebook_size
+        self.seed, self.n_jobs = seed, n_jobs
+
+    def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        data = [((x, self.rate), str(n)) for x, n in zip(X, numbers, strict=True)]
+        options: dict[str, Any] = self.get_params()
+        del options["rate"], options["n_jobs"]
+        self.recognizer_ = train(data, jobs=self._jobs(), **options)
+        return self
+
+    def predict(self, X: Iterable[ArrayLike]) -> Array:
+        results = self._results(X)
+        return self.classes_[[int(result.best) for result in results]]
+
+    def predict_proba(self, X: Iterable[ArrayLike]) -> Array:
+        """(clips, classes) probabilities, given that each clip is one of the classes."""
+        return np.array([result.probabilities for result in self._results(X)])
+
+    def _jobs(self) -> int | None:
+        return None if self.n_jobs == -1 else self.n_jobs or 1
+
+    def _results(self, X: Iterable[ArrayLike]) -> list[Result]:
+        check_is_fitted(self)
+        results = []
+        clips = ((x, self.rate) for x in X)
+        for result in self.recognizer_.recognize_many(clips, jobs=self._jobs()):
+            if isinstance(result, AudioError):
+                raise result
+            results.append(result)
+        return results

@@ -1,0 +1,1 @@
+"""Corpus -> Recognizer. `train` shows the steps; `adapt` reuses them on an existing model."""

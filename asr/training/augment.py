@@ -1,0 +1,106 @@
+"""Copies of takes as other voices, speeds, rooms and microphones would give them.
+
+It all happens on band powers, in which independent sounds add, so no copy needs a transform.
+"""
+
+import numpy as np
+
+from asr.arrays import Array, Packed, bounds_of
+from asr.features import HOP_SECONDS, Analyzer
+from asr.jit import kernel
+from asr.training.noise import FRAMES, random_curves
+
+_TEMPO = 0.4  # log ratios, either way
+_VOCAL_TRACT = 0.12
+_CHANNEL_DECIBELS = 1.5
+_PADDING_SECONDS = 0.3
+_NOISY_SHARE, _NOISY_DECIBELS, _QUIET_DECIBELS = 0.6, (5, 40), (35, 60)
+_ECHO_SHARE, _ECHO_SECONDS = 0.1, (0.15, 0.7)
+_TELEPHONE_SHARE = 0.08
+
+
+def augment(
+    spectra: Packed, spans: Array, noise: Array, analyzer: Analyzer, rng: np.random.Generator
+) -> tuple[Packed, Array]:
+    """One random copy of each clip. `spans` is (clips, 2) frames that hold the word.
+
+    Returns the copies and their spans.
+    """
+    n, lengths, hertz = len(spectra), spectra.lengths, analyzer.centres
+
+    def uniform(low: float, high: float) -> Array:
+        return rng.uniform(low, high, n)
+
+    stretched = np.maximum(lengths * np.exp(uniform(-_TEMPO, _TEMPO)), 2).round().astype(np.int64)
+    room = _PADDING_SECONDS / HOP_SECONDS
+    lead = np.maximum(uniform(0, room) - spans[:, 0], 0).astype(np.int64)
+    tail = np.maximum(uniform(0, room) - (lengths - spans[:, 1]), 0).astype(np.int64)
+    warped = hertz * np.exp(uniform(-_VOCAL_TRACT, _VOCAL_TRACT))[:, None]
+    sources = np.interp(warped, hertz, np.arange(len(hertz)))
+    channel = random_curves(n, len(hertz), _CHANNEL_DECIBELS, rng)
+    echo = (uniform(0, 1) < _ECHO_SHARE) * 10 ** uniform(-1.5, 0)
+    decay = 10 ** (-6 * HOP_SECONDS / uniform(*_ECHO_SECONDS))
+    noisy = uniform(0, 1) < _NOISY_SHARE
+    ratio = 10 ** (-np.where(noisy, uniform(*_NOISY_DECIBELS), uniform(*_QUIET_DECIBELS)) / 10)
+    low, high = uniform(150, 400)[:, None], uniform(3300, 4000)[:, None]
+    telephone = hertz**8 / (hertz**8 + low**8) / (1 + (hertz / high) ** 40)
+    line = np.where(uniform(0, 1)[:, None] < _TELEPHONE_SHARE, telephone, 1)
+
+    bounds = bounds_of(lead + stretched + tail)
+    copies = np.zeros((bounds[-1], len(hertz)), np.float32)
+    _copy(
+        spectra.rows, spectra.bounds, np.column_stack([lead, stretched]),
+        np.float32(np.stack([sources, channel, line], axis=1)),
+        np.float32(np.column_stack([echo, decay, ratio])),
+        noise, rng.integers([len(noise), FRAMES], size=(n, 2)),
+        np.float32(1 / analyzer.emphasis), bounds, copies,
+    )  # fmt: skip
+    moved = lead[:, None] + spans * (stretched / lengths)[:, None]
+    return Packed(copies, bounds), moved.round().astype(np.int64)
+
+
+@kernel
+def _copy(
+    spectra: Array,
+    bounds: Array,
+    timing: Array,
+    shaping: Array,
+    room: Array,
+    noise: Array,
+    picks: Array,
+    loudness: Array,
+    new_bounds: Array,
+    copies: Array,
+) -> None:
+    bands = spectra.shape[1]
+    ringing = np.empty(bands, np.float32)
+    for c in range(len(timing)):
+        x, out = spectra[bounds[c] : bounds[c + 1]], copies[new_bounds[c] : new_bounds[c + 1]]
+        lead, length, peak, hum = timing[c, 0], timing[c, 1], 0.0, 1e-30
+        for t in range(length):
+            frame, energy = int(t * (len(x) - 1) / (length - 1) + 0.5), 0.0
+            for b in range(bands):
+                below = min(int(shaping[c, 0, b]), bands - 2)
+                part = shaping[c, 0, b] - below
+                power = x[frame, below] * (1 - part) + x[frame, below + 1] * part
+                out[lead + t, b] = power * shaping[c, 1, b]
+                energy += out[lead + t, b] * loudness[b]
+            peak = max(peak, energy)
+        for t in range(len(out)):
+            hiss = noise[picks[c, 0], (picks[c, 1] + t) % FRAMES]
+            for b in range(bands):
+                hum += hiss[b] * loudness[b]
+        # A word's mean power is about a third of its peak.
+        echo, decay, gain = (
+            room[c, 0],
+            room[c, 1],
+            np.float32(room[c, 2] * peak / 3 * len(out) / hum),
+        )
+        for b in range(bands):
+            ringing[b] = 0
+        for t in range(len(out)):
+            hiss = noise[picks[c, 0], (picks[c, 1] + t) % FRAMES]
+            for b in range(bands):
+                direct = out[t, b]
+                out[t, b] = (direct + ringing[b] + gain * hiss[b]) * shaping[c, 2, b]
+                ringing[b] = decay * ringing[b] + (1 - decay) * echo * direct

@@ -1,0 +1,163 @@
+"""What the models learn from: each word's takes and their augmented copies, as features."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.arrays import Array, Packed
+from asr.corpus import NOISE, UNKNOWN
+from asr.features import HOP_SECONDS, Analyzer, FrontEnd
+from asr.features.endpoints import MARGIN, Endpointer
+from asr.parallel import ordered_map
+from asr.recognizer import Summary
+from asr.training import noise as noises
+from asr.training.augment import augment
+from asr.training.takes import Takes, vocabulary_of
+
+FOLDS = 4  # of the takes, for held-out scores
+_BATCH_CLIPS = 160
+# Augmented copies of a word: about this many, within these multiples of its takes.
+_COPIES, _COPIES_EACH, _MOST_COPIES = 300, (1, 12), 1000
+_WORDLESS_SHARE, _WORDLESS_CLIPS = 0.05, (100, 600)
+
+
+class Batch(NamedTuple):
+    features: Packed
+    spans: Array  # (clips, 2) a first guess at the frames that hold the word
+    takes: Array  # (clips,) the take that each clip is, or -1 - that for a copy
+    fold: int
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The usable takes, in an order that depends only on their sound and label."""
+
+    takes: Takes
+    chosen: Array  # indices of the takes in use, noise included
+    members: dict[str, Array]  # those of each label that is speech
+    spans: Array  # (takes, 2)
+    folds: Array  # (takes,)
+    noise: Array  # (pieces, frames, bands)
+
+    @classmethod
+    def of(cls, takes: Takes, among: Array | None, rng: np.random.Generator) -> "Material":
+        chosen = np.flatnonzero(takes.usable if among is None else takes.usable & among)
+        chosen = chosen[takes.fingerprints[chosen].argsort(kind="stable")]
+        grouped: dict[str, list[int]] = {}
+        for i in chosen.tolist():
+            grouped.setdefault(takes.words[i], []).append(i)
+        members = {word: np.array(grouped[word]) for word in sorted(grouped.keys() - NOISE)}
+        spans = [word_spans(part, takes.analyzer) for part in takes.spectra.batches(1 << 16)]
+        material = cls(takes, chosen, members, np.vstack(spans), _deal(takes, members), np.empty(0))
+        return material.with_new_noise(rng)
+
+    def with_new_noise(self, rng: np.random.Generator) -> "Material":
+        """Generated noise, and pieces of the user's own if there is any."""
+        noise = noises.generate(self.takes.analyzer, rng)
+        if own := [i for i in self.chosen.tolist() if self.takes.words[i] in NOISE]:
+            recordings = self.takes.spectra.take(np.array(own))
+            noise = np.vstack([noise, noises.pieces_of(recordings, rng)])
+        return replace(self, noise=noise)
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return vocabulary_of(self.members)
+
+    @property
+    def labels(self) -> list[str]:
+        """What gets a model: the words, then all other speech if there are examples of it."""
+        return [*self.words, *self.members.keys() & {UNKNOWN}]
+
+    @property
+    def fingerprints(self) -> Array:
+        return self.takes.fingerprints[self.chosen]
+
+    def summary(self, history: list[float]) -> Summary:
+        counts = tuple(len(self.members[word]) for word in self.words)
+        spoken = [i for word in self.words for i in self.members[word].tolist()]
+        speakers = {self.takes.utterances[i].speaker for i in spoken} - {None}
+        seconds = float(self.takes.spectra.lengths[spoken].sum() * HOP_SECONDS)
+        negatives = len(self.chosen) - len(spoken)
+        return Summary(counts, negatives, len(speakers), seconds, tuple(history))
+
+    def frames_in(self, word: str) -> float:
+        """The word's median length."""
+        return float(np.median(np.diff(self.spans[self.members[word]])))
+
+    def copies_of(self, word: str) -> int:
+        n = len(self.members[word])
+        return min(int(np.clip(_COPIES, _COPIES_EACH[0] * n, _COPIES_EACH[1] * n)), _MOST_COPIES)
+
+    def examples(
+        self,
+        words: list[str],
+        front_end: FrontEnd,
+        rng: np.random.Generator,
+        jobs: int | None,
+    ) -> list[list[Batch]]:
+        """Each word's batches. A take and its copies share a fold."""
+
+        def batches(task: tuple[str, np.random.Generator]) -> list[Batch]:
+            word, own_rng = task
+            real = self.members[word]
+            copied = np.resize(own_rng.permutation(real), self.copies_of(word))
+            spectra, analyzer = self.takes.spectra, front_end.analyzer
+            copies, copy_spans = augment(
+                spectra.take(copied), self.spans[copied], self.noise, analyzer, own_rng
+            )
+            everything = Packed.join([spectra.take(real), copies])
+            spans = np.vstack([self.spans[real], copy_spans])
+            names, folds = np.r_[real, -1 - copied], self.folds[np.r_[real, copied]]
+            if len(real) == 1:  # its copies are all that there is to hold out
+                folds = np.arange(len(folds)) % FOLDS
+            result = []
+            for fold in range(FOLDS):
+                inside = np.flatnonzero(folds == fold)
+                for at in range(0, len(inside), _BATCH_CLIPS):
+                    part = inside[at : at + _BATCH_CLIPS]
+                    features, shifts = front_end.features(everything.take(part))
+                    result.append(Batch(features, spans[part] - shifts[:, None], names[part], fold))
+            return result
+
+        return list(ordered_map(batches, zip(words, rng.spawn(len(words)), strict=True), jobs))
+
+    def wordless(self, rng: np.random.Generator) -> Packed:
+        """Spectra of fresh clips that hold no word."""
+        clips = sum(len(own) + self.copies_of(word) for word, own in self.members.items())
+        count = int(np.clip(_WORDLESS_SHARE * clips, *_WORDLESS_CLIPS))
+        return noises.wordless_clips(self.noise, self.takes.analyzer, count, rng)
+
+
+def word_spans(spectra: Packed, analyzer: Analyzer) -> Array:
+    """(clips, 2) the frames from the first to the last that stand out, around the main sound."""
+    spans = np.column_stack([np.zeros(len(spectra), np.int64), spectra.lengths])
+    endpointer = Endpointer(analyzer)
+    main = endpointer.loud_segments(Packed(endpointer.levels(spectra.rows), spectra.bounds))
+    # Segments are in order, so a clip's last one is assigned last, and reversed, its first.
+    spans[main[:, 0], 1] = main[:, 2] + MARGIN
+    spans[main[::-1, 0], 0] = main[::-1, 1] - MARGIN
+
+    clip = np.arange(len(spectra)).repeat(spectra.lengths)
+    frame = np.arange(len(clip)) - spectra.bounds[clip]
+    near = (frame >= spans[clip, 0]) & (frame < spans[clip, 1])
+    energy = spectra.rows.sum(axis=1)
+    peak, low = np.zeros(len(spectra), np.float32), np.full(len(spectra), np.inf, np.float32)
+    np.maximum.at(peak, clip[near], energy[near])
+    np.minimum.at(low, clip, energy)
+    loud = near & (energy >= np.clip(5 * low, 1e-3 * peak, 0.03 * peak)[clip])
+    spans[clip[loud], 1] = frame[loud] + 1
+    spans[clip[loud][::-1], 0] = frame[loud][::-1]
+    return spans
+
+
+def _deal(takes: Takes, members: dict[str, Array]) -> Array:
+    """Each take's fold: by speaker where a word has several, so that held-out means unheard."""
+    folds = np.zeros(len(takes), np.int64)
+    turns: dict[str | None, int] = {}
+    for own in members.values():
+        speakers = [takes.utterances[i].speaker for i in own]
+        dealt = np.array([turns.setdefault(speaker, len(turns)) for speaker in speakers]) % FOLDS
+        folds[own] = dealt if dealt.min() < dealt.max() else np.arange(len(own)) % FOLDS
+    return folds
