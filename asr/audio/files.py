@@ -73,11 +73,11 @@ def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
     def blocks() -> Iterator[Array]:
         left = frames
         while left:
+            block = np.empty((min(left, _BLOCK_FRAMES), channels), np.float32)
             try:
-                data = sound.buffer_read(min(left, _BLOCK_FRAMES), "float32")
+                block = block[: sound.buffer_read_into(block, "float32")]
             except soundfile.LibsndfileError as error:
                 raise AudioError(f"{name}: damaged or truncated ({error.error_string})") from None
-            block = np.frombuffer(data, np.float32).reshape(-1, channels)
             if len(block) == 0:
                 break
             left -= len(block)

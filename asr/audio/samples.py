@@ -30,6 +30,7 @@ def as_floats(name: str, samples: ArrayLike) -> Array:
         raise AudioError(f"{name}: samples must be real numbers, (frames,) or (frames, channels)")
     if array.dtype.kind != "f":
         half = 2.0 ** (8 * array.dtype.itemsize - 1)
+        # 64-bit integers are usually Python's default type, not 64-bit audio.
         array = (array - (half if array.dtype.kind == "u" else 0.0)) / min(half, 2.0**31)
     if array.size and not (peak := float(abs(array).max())) < _MAX_LEVEL:
         fault = "absurdly large values" if math.isfinite(peak) else "NaN or infinity"

@@ -71,7 +71,7 @@ def _mislabelled(
             for word, names, features, scorer in held_out(trained, examples, len(words), fold):
                 real = np.flatnonzero(names >= 0)
                 if word < len(words) and len(real) and len(material.members[words[word]]) > 1:
-                    scores = scorer(features.take(real)).scores
+                    scores = scorer.scores(features.take(real))
                     for at in np.flatnonzero(scores.max(axis=1) > scores[:, word] + _CLEAR_MARGIN):
                         detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"
                         yield int(names[real[at]]), "mislabelled", detail

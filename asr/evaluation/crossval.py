@@ -13,8 +13,8 @@ from asr.errors import CorpusError, SettingsError
 from asr.evaluation.metrics import Evaluation, Outcome
 from asr.parallel import single_threaded_blas, thread_count
 from asr.recognizer import Result
-from asr.settings import DEFAULT_THRESHOLD, check_threshold, Settings, check_choice
 from asr.recognizer.model_file import to_bytes
+from asr.settings import DEFAULT_THRESHOLD, Settings, check_choice, check_threshold
 from asr.text import count, listing, natural_order
 from asr.training.progress import Progress, quiet
 from asr.training.takes import Takes, read_takes

@@ -4,7 +4,7 @@ from asr.corpus import NEGATIVES, Data, read_corpus
 from asr.errors import AudioError, CorpusError
 from asr.evaluation.metrics import Evaluation, Outcome
 from asr.recognizer import Recognizer
-from asr.settings import DEFAULT_THRESHOLD, check_threshold, Scoring
+from asr.settings import DEFAULT_THRESHOLD, Scoring
 from asr.text import count, listing, natural_order
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from asr.arrays import Array
 
-_ROOT = 0.08
+ROOT = 0.08
 _LEVEL_SHARE = 0.8
 
 
@@ -34,9 +34,9 @@ def cepstra(powers: Array, count: int) -> Array:
     level = _LEVEL_SHARE * np.log(powers @ np.full((bands, 1), 1 / bands, np.float32))
     compressed = np.log(powers)
     compressed -= level
-    compressed *= _ROOT
-    result = np.exp(compressed, out=compressed) @ (cosines(bands, count) / _ROOT)
-    result[:, :1] += 0.7 * (2 * bands) ** 0.5 * level - (2 * bands) ** 0.5 / _ROOT
+    compressed *= ROOT
+    result = np.exp(compressed, out=compressed) @ (cosines(bands, count) / ROOT)
+    result[:, :1] += 0.7 * (2 * bands) ** 0.5 * level - (2 * bands) ** 0.5 / ROOT
     return result
 
 

@@ -23,6 +23,7 @@ from asr.text import printable
 _ROOM_SECONDS = 3.0
 _PATIENCE_SECONDS = 5.0
 _TRIES = 5
+_LEAST_RISE = 10.0  # power ratio
 
 
 class Recorder:
@@ -104,6 +105,14 @@ def _next_segment(stream: Stream, segmenter: Segmenter) -> Segment | None:
     while waited < _PATIENCE_SECONDS * stream.rate or segmenter.in_utterance:
         block = _next_block(stream)
         waited += len(block)
-        if segments := segmenter.feed(block):
+        if segments := [found for found in segmenter.feed(block) if _stands_out(found.clip)]:
             return segments[0]
     return None
+
+
+def _stands_out(clip: Clip) -> bool:
+    """A take is much louder than the quiet on both sides of it; a fan starting up is not."""
+    parts = np.array_split(clip.samples, max(round(clip.seconds / 0.04), 1))
+    powers = np.array([part.var() for part in parts])
+    peak = int(powers.argmax())
+    return bool(powers[peak] > _LEAST_RISE * max(powers[: peak + 1].min(), powers[peak:].min()))

@@ -140,9 +140,10 @@ class Recognizer(Model):
             return self.recognize_spectra(spectra, scoring, threshold)
 
     def _judge(self, spectra: Packed, scoring: Scoring) -> list["_Verdict"]:
-        scores, evidence, _ = self._scorer(
-            self.front_end.features(spectra)[0], scoring == "forward"
-        )
+        features = self.front_end.features(spectra)[0]
+        scores, evidence, _ = self._scorer(features)
+        if scoring == "forward":  # the judges know only best paths, so they still get those
+            scores = self._scorer.scores(features, forward=True)
         judged = probabilities(evidence, self.judges).tolist()
         verdicts = []
         for own, (speech, right), frames in zip(

@@ -1,5 +1,6 @@
 """Features -> each word's score, the best word's path, and the evidence for it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from asr.recognizer.confidence import evidence
 from asr.recognizer.decoder import Decoder
 from asr.recognizer.words import WordModels
 
-_BATCH_CELLS = 1 << 18  # frames times states
+_BATCH_CELLS = 1 << 17  # frames times states: the table stays in the processor's cache
 
 
 class Scored(NamedTuple):
@@ -25,33 +26,27 @@ class Scorer:
         self._models, self._n_words = models, n_words
         self._decoder = Decoder(models, n_words)
 
-    def __call__(
-        self, features: Packed, forward: bool = False, without: int | None = None
-    ) -> Scored:
-        """Viterbi takes the best Gaussian of each state, too; `forward` sums over everything.
+    def __call__(self, features: Packed, without: int | None = None) -> Scored:
+        """By Viterbi. `without` is a word to rule out, as if the model had never learned it."""
+        parts = []
+        for batch, table in self._tables(features, forward=False):
+            if without is not None:
+                table[:, self._models.states(without)] = -1e6
+            decoded = self._decoder.decode(table, batch.bounds)
+            found = evidence(batch, table, decoded, self._models.bounds, self._n_words)
+            parts.append((decoded.scores[:, : self._n_words], found, decoded.path))
+        return Scored(*map(np.concatenate, zip(*parts, strict=True)))
 
-        `without` is a word to rule out, as if the model had never learned it.
-        """
+    def scores(self, features: Packed, forward: bool = False) -> Array:
+        """(clips, words). Viterbi takes each state's best Gaussian too; `forward` sums over all."""
         parts = [
-            self._score(batch, forward, without)
-            for batch in features.batches(max(_BATCH_CELLS // len(self._models.moves), 1))
+            self._decoder.decode(table, batch.bounds, forward=forward).scores
+            for batch, table in self._tables(features, forward)
         ]
-        return (
-            parts[0] if len(parts) == 1 else Scored(*map(np.concatenate, zip(*parts, strict=True)))
-        )
+        return np.concatenate(parts)[:, : self._n_words]
 
-    def _score(self, batch: Packed, forward: bool, without: int | None) -> Scored:
+    def _tables(self, features: Packed, forward: bool) -> Iterator[tuple[Packed, Array]]:
         emissions = self._models.emissions
-        encoded = emissions.encode(batch.rows)
-        table = np.ascontiguousarray(emissions.best_score(encoded))
-        if without is not None:
-            table[:, self._models.states(without)] = -1e6
-        decoded = self._decoder.decode(table, batch.bounds)
-        # The judges were calibrated on best paths, so they get those whichever way words are ranked.
-        found = evidence(batch, table, decoded, self._models.bounds, self._n_words)
-        scores = decoded.scores
-        if forward:
-            scores = self._decoder.decode(
-                emissions.score(encoded), batch.bounds, forward=True
-            ).scores
-        return Scored(scores[:, : self._n_words], found, decoded.path)
+        score = emissions.score if forward else emissions.best_score
+        for batch in features.batches(max(_BATCH_CELLS // emissions.n_states, 1)):
+            yield batch, np.ascontiguousarray(score(emissions.encode(batch.rows)))

@@ -97,8 +97,7 @@ def _transformed(mixtures: GaussianMixtures, statistics: Array) -> GaussianMixtu
         residuals = sums[:, i] - counts[:, 0] * centred[:, i]
         change = np.linalg.solve(weighted @ (counts * inputs) + prior, weighted @ residuals)
         means[words, i] += inputs @ change
-    moved = gaussians.replace(means, gaussians.covariances)
-    return GaussianMixtures(mixtures.weights, moved, mixtures.sizes)
+    return mixtures.with_means(means)
 
 
 def _summed(recognizer: Recognizer, material: Material, words: tuple[str, ...]) -> Summary:

@@ -1,11 +1,6 @@
-"""Fitting the confidence judges to how the models score clips that they did not learn from.
-
-Statistics add up, so the models without one fold need no retraining: subtract that fold's
-statistics and estimate again.
-"""
+"""Fitting the confidence judges to how the models score clips that they did not learn from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +10,6 @@ from asr.features.frontend import CEPSTRA
 from asr.parallel import ordered_map
 from asr.recognizer.confidence import EVIDENCE, probabilities
 from asr.recognizer.scoring import Scorer
-from asr.training import families
 from asr.training.examples import FOLDS, Batch
 from asr.training.word_training import Trained
 
@@ -41,9 +35,7 @@ def held_out(
     trained: Trained, examples: Sequence[list[Batch]], n_words: int, fold: int
 ) -> Iterator[HeldOut]:
     """One fold's batches."""
-    statistics = np.delete(trained.counts.by_fold, fold, axis=0).sum(axis=0)
-    emissions = families.estimate(trained.models.emissions, statistics)
-    scorer = Scorer(replace(trained.models, emissions=emissions), n_words)
+    scorer = Scorer(trained.without_fold(fold), n_words)
     for word, batches in enumerate(examples):
         for batch in batches:
             if batch.fold == fold:

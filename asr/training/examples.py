@@ -17,7 +17,7 @@ from asr.training.augment import augment
 from asr.training.takes import Takes, vocabulary_of
 
 FOLDS = 4  # of the takes, for held-out scores
-_BATCH_CLIPS = 160
+BATCH_CLIPS = 160
 # Augmented copies of a word: about this many, within these multiples of its takes.
 _COPIES, _COPIES_EACH, _MOST_COPIES = 300, (1, 12), 1000
 _WORDLESS_SHARE, _WORDLESS_CLIPS = 0.05, (100, 600)
@@ -25,9 +25,15 @@ _WORDLESS_SHARE, _WORDLESS_CLIPS = 0.05, (100, 600)
 
 class Batch(NamedTuple):
     features: Packed
-    spans: Array  # (clips, 2) a first guess at the frames that hold the word
-    takes: Array  # (clips,) the take that each clip is, or -1 - that for a copy
-    fold: int
+    fold: int = 0
+    spans: Array = np.empty((0, 2))  # (clips, 2) a first guess at the frames that hold the word
+    takes: Array = np.empty(0)  # (clips,) the take that each clip is; -1 for a copy
+    weights: Array | None = None  # (clips,) how much each counts, if not 1
+
+    def take(self, mask: Array) -> "Batch":
+        """The features and weights of the clips where `mask` is true."""
+        weights = None if self.weights is None else self.weights[mask]
+        return Batch(self.features.take(np.flatnonzero(mask)), self.fold, weights=weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +115,16 @@ class Material:
             )
             everything = Packed.join([spectra.take(real), copies])
             spans = np.vstack([self.spans[real], copy_spans])
-            names, folds = np.r_[real, -1 - copied], self.folds[np.r_[real, copied]]
+            names, folds = np.r_[real, np.full(len(copied), -1)], self.folds[np.r_[real, copied]]
             if len(real) == 1:  # its copies are all that there is to hold out
                 folds = np.arange(len(folds)) % FOLDS
             result = []
             for fold in range(FOLDS):
                 inside = np.flatnonzero(folds == fold)
-                for at in range(0, len(inside), _BATCH_CLIPS):
-                    part = inside[at : at + _BATCH_CLIPS]
+                for at in range(0, len(inside), BATCH_CLIPS):
+                    part = inside[at : at + BATCH_CLIPS]
                     features, shifts = front_end.features(everything.take(part))
-                    result.append(Batch(features, spans[part] - shifts[:, None], names[part], fold))
+                    result.append(Batch(features, fold, spans[part] - shifts[:, None], names[part]))
             return result
 
         return list(ordered_map(batches, zip(words, rng.spawn(len(words)), strict=True), jobs))

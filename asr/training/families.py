@@ -72,6 +72,10 @@ def estimate(emissions: Emissions, statistics: Array) -> Emissions:
         weights = normalized(emissions.counts(statistics) + _NEIGHBOUR_PRIOR * spread, spread)
         return fitted.with_weights(weights).floored(_CODEWORD_FLOOR / weights.shape[2])
     assert isinstance(emissions, GaussianMixtures)
+    return estimate_mixtures(emissions, statistics)
+
+
+def estimate_mixtures(emissions: GaussianMixtures, statistics: Array) -> GaussianMixtures:
     mixtures = emissions.update(statistics).floored(_WEIGHT_FLOOR / emissions.sizes.max())
     gaussians, counts = mixtures.gaussians, statistics[:, :1]
     trust = counts / (counts + _VARIANCE_PRIOR)

@@ -57,7 +57,7 @@ def soft_counts(
         trellis, ties = word_trellis(models.moves[models.states(word)])
 
         def count(batch: Batch) -> _BatchCounts:
-            found = expect(trellis, own, batch.features, ties=ties)
+            found = expect(trellis, own, batch.features, batch.weights, ties)
             moves = np.zeros((own.n_states - 1, 3))
             for step in range(3):
                 diagonal = found.moves.diagonal(step)[1 : own.n_states]

@@ -11,7 +11,7 @@ from asr.settings import Settings
 from asr.training.examples import Material
 
 _STATES, _TYPICAL_SECONDS, _STATE_RANGE = 13, 0.4, (5, 24)
-_MOST_MIXTURES = 6
+_MOST_MIXTURES = 8
 _CODEWORD_RANGE = 32, 256
 _MAX_PARAMETERS = 100_000_000
 

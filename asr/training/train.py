@@ -15,6 +15,7 @@ from asr.recognizer import Recognizer
 from asr.settings import Settings
 from asr.training import families, sizing
 from asr.training.calibrate import calibrate
+from asr.training.discriminate import discriminate
 from asr.training.examples import Batch, Material
 from asr.training.progress import Progress, quiet
 from asr.training.reestimate import place_in_word
@@ -79,7 +80,7 @@ def learn(
     jobs: int | None,
     progress: Progress,
 ) -> Learned:
-    """Size the models, augment, design the codebooks or the background, and run Baum-Welch."""
+    """Size the models, augment, design the codebooks or the background, run Baum-Welch, then MMI."""
     material = Material.of(takes, among, rng)
     if not material.words:
         raise CorpusError("there is no word to learn: no usable take is labelled with one")
@@ -92,6 +93,7 @@ def learn(
     speech, quiet_frames = _sample_frames(examples, wordless, rng)
     background = families.first_state(settings.emission, codewords, speech, quiet_frames, jobs)
     trained = train_words(background, sizes, mixtures, examples, wordless, jobs, progress)
+    trained = discriminate(trained, examples, rng, jobs, progress)
     return Learned(material, front_end, examples, trained)
 
 
@@ -99,7 +101,7 @@ def _standardized(front_end: FrontEnd, material: Material, rng: np.random.Genera
     """Scale each feature to unit variance, so that it counts equally in a codebook's distances."""
     sample = rng.permutation(np.concatenate(list(material.members.values())))[:_SAMPLE_TAKES]
     features, shifts = front_end.features(material.takes.spectra.take(sample))
-    inside = place_in_word(Batch(features, material.spans[sample] - shifts[:, None], sample, 0)) > 0
+    inside = place_in_word(Batch(features, spans=material.spans[sample] - shifts[:, None])) > 0
     return replace(front_end, scale=1 / np.maximum(features.rows[inside].std(axis=0), 1e-3))
 
 

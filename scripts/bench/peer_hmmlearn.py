@@ -19,7 +19,7 @@ import soundfile
 from hmmlearn.hmm import GMMHMM, CategoricalHMM
 from sklearn.cluster import MiniBatchKMeans
 
-STATES, MIXTURES, CODEWORDS, ITERATIONS = 8, 4, 256, 20
+STATES, MIXTURES, CODEWORDS, ITERATIONS = 8, 4, 256, 10
 
 
 def features(path: Path) -> np.ndarray:

@@ -88,6 +88,11 @@ class GaussianMixtures(Emissions):
         """(states, d) the mean of each state's whole mixture."""
         return np.add.reduceat(self.weights[:, None] * self.gaussians.means, self._bounds[:-1])
 
+    def with_means(self, means: Array) -> Self:
+        """The same mixtures around other (components, d) means."""
+        gaussians = self.gaussians.replace(means, self.gaussians.covariances)
+        return type(self)(self.weights, gaussians, self.sizes)
+
     def encode(self, observations: ArrayLike) -> Array:
         return self.gaussians.moments(observations)
 

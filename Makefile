@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV ?= .venv
+FSDD ?= $(if $(ASR_CORPORA),$(ASR_CORPORA)/fsdd)
+BIN = $(VENV)/bin
+DIGITS = data/synthesized-digits
+
+.PHONY: demo fsdd fsdd-data test lint fuzz accuracy bench bench-large digit-model
+
+demo: $(VENV)/.has-demo
+	@mkdir -p build
+	@echo "The demo's digits are synthesized speech; 'make fsdd' uses real voices."
+	$(BIN)/asr train $(DIGITS)/train -o build/demo.asr
+	$(BIN)/asr recognize $(DIGITS)/test/7_f3_0.wav -m build/demo.asr
+	$(BIN)/asr evaluate $(DIGITS)/test -m build/demo.asr
+
+fsdd: fsdd-data
+	$(BIN)/asr train build/fsdd/train.csv -o build/fsdd.asr
+	$(BIN)/asr recognize "$$(sed -n '2s/,[^,]*,[^,]*$$//p' build/fsdd/test.csv | tr -d '"')" -m build/fsdd.asr
+	$(BIN)/asr evaluate build/fsdd/test.csv -m build/fsdd.asr
+
+fsdd-data: $(VENV)/.has-demo
+	$(BIN)/python scripts/fsdd.py build/fsdd $(if $(FSDD),"$(FSDD)")
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+fuzz: $(VENV)/.has-demo
+	$(BIN)/python scripts/fuzz.py
+
+accuracy: $(VENV)/.has-demo
+	$(BIN)/python scripts/accuracy.py
+
+bench: $(VENV)/.has-bench fsdd-data
+	$(BIN)/python scripts/bench/recognizer.py build/fsdd
+	$(BIN)/python scripts/bench/library.py
+
+bench-large: $(VENV)/.has-bench
+	$(BIN)/python scripts/bench/large.py build/large
+
+digit-model: $(VENV)/.has-voices fsdd-data
+	$(BIN)/python scripts/digit_model.py build/fsdd build/voices models/digits-en.asr
+
+# The package, with the optional dependencies that the name ends in.
+$(VENV)/.has-%: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,208 @@
+import io
+import json
+import os
+import select
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import clip, run_asr, spoken
+
+import asr
+from asr.audio import Clip
+from asr.audio.files import Stream
+from asr.errors import AudioError
+from asr.live.pipe import open_pipe
+from asr.live.recorder import Recorder
+
+
+def heard(recognizer, samples, rate=8000):
+    return list(asr.Listener(recognizer, rate).listen([samples]))
+
+
+def wav(samples, rate=8000, subtype="PCM_16"):
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, subtype, format="WAV")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("noise", [0, 3e-4, 5e-3])
+@pytest.mark.parametrize("pause", [0.4, 1.3])
+def test_words_come_in_order_on_time(recognizer, noise, pause):
+    digits, listener, events = "0123456789", asr.Listener(recognizer), []
+    samples = spoken(digits, pause, noise)
+    for at in range(0, len(samples), 80):
+        events += [(event, (at + 80) / 8000) for event in listener.feed(samples[at : at + 80])]
+    assert "".join(event.word for event, _ in events) == digits
+    lengths = np.array([clip(digit).seconds for digit in digits])
+    for (event, told), end, length in zip(events, (lengths + pause).cumsum(), lengths, strict=True):
+        assert event.start == pytest.approx(end - length, abs=0.2)
+        assert event.end == pytest.approx(end, abs=0.2)
+        assert told - min(end, event.end) <= 0.35
+
+
+@pytest.mark.parametrize("rate", [8000, 44100])
+def test_any_chunking_gives_the_same_events(recognizer, rate, rng):
+    samples = np.outer(Clip(spoken("3141"), 8000).at(rate), [1, -0.5])
+    whole = heard(recognizer, samples, rate)
+    assert [event.word for event in whole] == list("3141")
+    for cuts in (3, 50, 5000):
+        chunks = np.split(samples, np.sort(rng.integers(len(samples), size=cuts)))
+        assert list(asr.Listener(recognizer, rate).listen(chunks)) == whole
+
+
+def test_words_at_the_very_ends(recognizer):
+    assert [event.word for event in heard(recognizer, spoken("27")[4800:-4800])] == ["2", "7"]
+    assert [event.word for event in heard(recognizer, clip(5).samples)] == ["5"]
+    assert heard(recognizer, []) == []
+
+
+def test_a_changing_noise_floor(recognizer, rng):
+    samples = np.concatenate([spoken("12", 1, level) for level in (1e-4, 1e-2, 1e-4, 3e-3)])
+    assert "".join(event.word for event in heard(recognizer, samples)) == "12" * 4
+    swelling = rng.normal(size=8000 * 20) * np.geomspace(1e-4, 0.3, 8000 * 20)
+    assert heard(recognizer, swelling) == []
+
+
+def test_a_phrase_stays_whole():
+    def phrase(digits, take):
+        first, second = (clip(digit, "m1", take).samples for digit in digits)
+        return np.concatenate([first, np.zeros(1200), second])  # with their own margins, 0.2 s
+
+    model = asr.train({p: [(phrase(p, take), 8000) for take in (0, 1)] for p in ("19", "10", "90")})
+    samples = np.concatenate([np.pad(phrase(p, 2), 4000) for p in ("10", "90")])
+    assert [event.word for event in heard(model, samples)] == ["10", "90"]
+    assert model.recognize(phrase("19", 2), 8000).word == "19"
+
+
+def test_memory_stays_flat(recognizer, rng):
+    listener = asr.Listener(recognizer)
+    chatter = np.tile(clip(1).samples, 30)  # it never pauses
+    chunks = [spoken("12"), chatter, rng.normal(0, 0.01, 80_000), np.zeros(80_000)]
+    list(map(listener.feed, chunks))
+    tracemalloc.start()
+    for chunk in chunks * 6:
+        listener.feed(chunk)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 1_000_000  # the audio is 7 MB
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW"])
+@pytest.mark.parametrize("length", [None, b"\0\0\0\0", b"\0\0\0\x80"])
+def test_wav_on_a_pipe(subtype, length):
+    data = wav(np.outer(spoken("12"), [1, 0.5]), 11025, subtype)
+    expected = soundfile.read(io.BytesIO(data), dtype="float32")[0]
+    at = data.index(b"data") + 4
+    data = data[:at] + length + data[at + 4 :] if length else data + b"LIST\4\0\0\0INFO"
+    stream = open_pipe(io.BytesIO(data), 16000)
+    assert stream.rate == 11025
+    assert np.array_equal(np.concatenate(list(stream.blocks)), expected)
+
+
+@pytest.mark.parametrize("data", [b"", b"fLaC" + bytes(99), b"RIFF" + bytes(99)])
+def test_a_pipe_of_something_else(data):
+    with pytest.raises(AudioError, match="standard input"):
+        open_pipe(io.BytesIO(data), 16000)
+
+
+def test_a_word_is_printed_while_the_pipe_is_open(model_path):
+    command = [
+        sys.executable,
+        "-m",
+        "asr",
+        "listen",
+        "-",
+        "--rate",
+        "8000",
+        "--json",
+        "-m",
+        model_path,
+    ]
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=buffered
+    ) as p:
+        p.stdin.write(np.int16(spoken("8") * 32767).tobytes())
+        p.stdin.flush()
+        assert select.select([p.stdout], [], [], 90)[0]
+        event = json.loads(p.stdout.readline())
+    assert event["word"] == "8"
+    assert set(event) == {"word", "start", "end", "confidence"}
+
+
+def test_listening_to_a_file(cli, model_path, tmp_path):
+    (tmp_path / "long.wav").write_bytes(wav(spoken("42", 25)))
+    lines = cli("listen", tmp_path / "long.wav", "-m", model_path)[1].splitlines()
+    assert [line.split()[2] for line in lines] == ["4", "2"]
+
+
+def record(folder, samples, takes):
+    said = []
+    blocks = iter(np.array_split(np.float32(samples), len(samples) // 160))
+    Recorder(folder, ["one", "two"], takes).record(Stream(8000, blocks), said.append)
+    return "\n".join(said)
+
+
+def test_recording_asks_again_resumes_and_overwrites_nothing(tmp_path):
+    clipped = np.clip(9 * spoken("1"), -1, 1)
+    with pytest.raises(AudioError, match="audio stopped"):
+        record(tmp_path, np.r_[spoken("", 3.1), spoken("121")], 2)
+    (tmp_path / "one" / "take01.wav").rename(tmp_path / "one" / "take03.wav")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.wav")}
+    assert len(before) == 4
+
+    said = record(tmp_path, np.r_[spoken("", 5.5), clipped, spoken("212")], 3)
+    assert said.count("Say: two   (take 2") == 3
+    assert "Nothing was heard" in said
+    assert "clipped" in said
+    assert all(path.read_bytes() == content for path, content in before.items())
+    model = asr.train(tmp_path)
+    assert (model.summary.takes, model.summary.negatives) == ((3, 3), 1)
+    assert [model.recognize(clip(digit, take=1)).word for digit in "12"] == ["one", "two"]
+
+
+def test_without_portaudio_the_message_says_what_to_install(tmp_path):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    done = run_asr("record", "words", "yes", cwd=tmp_path)
+    assert done.returncode == 1
+    assert b"libportaudio2" in done.stderr
+
+
+@pytest.fixture
+def virtual_microphone(tmp_path):
+    """An ALSA device whose file plugin plays the given samples, as 44.1 kHz stereo floats."""
+    if (
+        sys.platform != "linux"
+        or subprocess.run([sys.executable, "-c", "import sounddevice"]).returncode
+    ):
+        pytest.skip("needs ALSA and PortAudio (libportaudio2)")
+
+    def plug_in(samples):
+        raw = tmp_path / "voice.raw"
+        raw.write_bytes(np.float32(samples).repeat(2).tobytes())
+        (tmp_path / ".asoundrc").write_text(f"""
+            pcm.!default {{ type file; slave.pcm null; file /dev/null; infile "{raw}" }}
+        """)
+        return os.environ | {"HOME": str(tmp_path)}
+
+    return plug_in
+
+
+def test_record_and_listen_through_a_sound_device(virtual_microphone, tmp_path):
+    home = virtual_microphone(Clip(np.r_[spoken("", 3.5), spoken("4747", 1)], 8000).at(44100))
+    done = run_asr("record", tmp_path / "words", "four", "seven", "--takes", 2, env=home)
+    assert done.returncode == 0, done.stderr
+    asr.train(tmp_path / "words").save(tmp_path / "m.asr")
+    command = [sys.executable, "-m", "asr", "listen", "-m", tmp_path / "m.asr", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=home, bufsize=0) as process:
+        words = []
+        while len(words) < 4 and select.select([process.stdout], [], [], 60)[0]:
+            words.append(json.loads(process.stdout.readline())["word"])
+        process.terminate()
+    assert words == ["four", "seven"] * 2
+    missing = run_asr("listen", "--device", "no such thing", env=home)
+    assert b"microphone: cannot record" in missing.stderr

@@ -1,0 +1,117 @@
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from conftest import DIGITS, ROOT, clip, few, run_asr
+
+import asr
+from asr.errors import ModelError, OutputError
+from asr.recognizer import model_file
+
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@pytest.mark.parametrize("emission", ["gmm", "semicontinuous", "discrete"])
+def test_a_saved_model_is_the_same_model(emission, tmp_path):
+    model = asr.train([(sound, f"é {word}\n") for sound, word, _ in few()], emission=emission)
+    model.save(tmp_path / "m")
+    loaded = asr.load(tmp_path / "m")
+    assert (loaded.words, loaded.settings, loaded.summary) == (
+        model.words,
+        model.settings,
+        model.summary,
+    )
+    assert loaded.recognize(clip(1)).scores == pytest.approx(
+        model.recognize(clip(1)).scores, abs=1e-3
+    )
+    assert model_file.to_bytes(loaded) == (tmp_path / "m").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["v1-gmm-mfcc", "v1-semicontinuous-mfcc", "v1-discrete-lpc"])
+def test_released_models_still_give_their_answers(name):
+    """If this fails, the format or the front end has changed: raise the version and migrate."""
+    expected = json.loads((FIXTURES / "answers.json").read_text())[name]
+    result = asr.load(FIXTURES / f"{name}.asr").recognize(DIGITS / "test" / "1_m3_0.wav")
+    assert result.word == "1"
+    assert result.scores == pytest.approx(expected["scores"], abs=0.05)
+    assert result.confidence == pytest.approx(expected["confidence"], abs=0.002)
+
+
+def rewritten(path, header=None, **changes):
+    """A changed model file with a correct checksum."""
+    arrays = safetensors.numpy.load(path.read_bytes())
+    text = json.dumps(json.loads(arrays["asr.header"].tobytes()) | (header or {}))
+    arrays["asr.header"] = np.frombuffer(text.encode(), np.uint8)
+    return model_file.pack(
+        arrays | {name: change(arrays[name]) for name, change in changes.items()}
+    )
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda p: b"", "not a model"),
+        (lambda p: b"\x80\x04a pickle", "not a model"),
+        (lambda p: safetensors.numpy.save({"weights": np.ones(3)}), "not a model"),
+        (lambda p: p.read_bytes()[:-100], "damaged"),
+        (lambda p: p.read_bytes()[:-5000] + b"x" + p.read_bytes()[-4999:], "checksum"),
+        (lambda p: rewritten(p, {"version": 2}), "newer"),
+        (lambda p: rewritten(p, {"words": ["a"]}), "do not match"),
+        (lambda p: rewritten(p, {"rate": 10**9}), "rate"),
+        (lambda p: rewritten(p, states=lambda a: a + 1), "moves has the wrong shape"),
+        (lambda p: rewritten(p, components=lambda a: a * 2), "Gaussians"),
+        (lambda p: rewritten(p, means=lambda a: a * np.nan), "means is out of range"),
+        (lambda p: rewritten(p, variances=lambda a: -a), "variances is out of range"),
+        (lambda p: rewritten(p, filterbank=lambda a: a[:, :-1]), "filterbank"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(model_path, tmp_path, damage, cause):
+    (tmp_path / "bad.asr").write_bytes(damage(model_path))
+    with pytest.raises(ModelError, match=rf"bad\.asr: .*{cause}"):
+        asr.load(tmp_path / "bad.asr")
+
+
+def test_only_a_model_is_overwritten(recognizer, tmp_path):
+    (tmp_path / "take.wav").write_bytes(b"RIFF")
+    for path in (tmp_path / "take.wav", tmp_path, tmp_path / "none" / "m.asr"):
+        with pytest.raises(OutputError):
+            recognizer.save(path)
+    assert (tmp_path / "take.wav").read_bytes() == b"RIFF"
+    real, link = tmp_path / "real.asr", tmp_path / "link.asr"
+    asr.load().save(real)
+    real.chmod(0o600)
+    link.symlink_to(real)
+    recognizer.save(link)
+    assert link.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o600
+    assert asr.load(real).summary == recognizer.summary
+
+
+def test_a_full_disk_keeps_the_previous_model(model_path, tmp_path):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    (tmp_path / "m.asr").write_bytes(model_path.read_bytes())
+    done = run_asr("train", DIGITS / "test", "-o", tmp_path / "m.asr", preexec_fn=limit_file_size)
+    assert done.returncode == 1
+    assert b"m.asr: cannot write" in done.stderr
+    assert (tmp_path / "m.asr").read_bytes() == model_path.read_bytes()
+    assert os.listdir(tmp_path) == ["m.asr"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, stop):
+    (tmp_path / "m.asr").write_bytes(model_path.read_bytes())
+    code = f"import asr, os; os.fsync = lambda _: os.kill(os.getpid(), {stop}); asr.load().save('m.asr')"
+    assert (
+        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode
+        == -stop
+    )
+    assert (tmp_path / "m.asr").read_bytes() == model_path.read_bytes()

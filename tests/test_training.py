@@ -1,0 +1,164 @@
+import numpy as np
+import pytest
+import soundfile
+from conftest import DIGITS, clip, few
+
+import asr
+from asr.audio import Clip
+from asr.corpus import read_corpus
+from asr.errors import CorpusError, SettingsError
+from asr.recognizer.model_file import to_bytes
+from asr.recognizer.words import allowed_moves
+
+FAMILIES = ["gmm", "semicontinuous", "discrete"]
+
+
+@pytest.mark.parametrize("emission", FAMILIES)
+@pytest.mark.parametrize("features", ["mfcc", "lpc"])
+def test_every_family_and_front_end_learns(emission, features):
+    model = asr.train(DIGITS / "train", emission=emission, features=features)
+    assert asr.evaluate(model, DIGITS / "test").accuracy >= 0.9
+    assert model.summary.history[-1] > model.summary.history[0]
+    assert ((model.models.moves > 0) == allowed_moves(model.models.sizes)).all()
+
+
+@pytest.mark.parametrize("emission", FAMILIES)
+def test_only_the_seed_changes_the_model(emission):
+    data = few(voices=("m1", "f1"))
+    same = to_bytes(asr.train(data, emission=emission, jobs=1))
+    assert to_bytes(asr.train(data[::-1], emission=emission, jobs=3)) == same
+    other = asr.train(data, emission=emission, seed=1)
+    assert (other.models.moves != asr.train(data, emission=emission).models.moves).any()
+
+
+@pytest.mark.parametrize("emission", FAMILIES)
+def test_one_take_a_word(emission):
+    model = asr.train(few(takes=1), emission=emission)
+    assert [model.recognize(clip(d, "m1", 2)).word for d in "0123"] == list("0123")
+
+
+def test_one_word():
+    model = asr.train(few("6"))
+    assert model.recognize(clip(6, "m1", 2)).word == "6"
+    assert model.recognize(np.random.default_rng(0).normal(size=8000), 8000).word is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"states": 1},
+        {"states": 100},
+        {"mixtures": 64},
+        {"emission": "discrete", "codebook_size": 1},
+        {"emission": "discrete", "codebook_size": 1500},
+        {"emission": "semicontinuous", "codebook_size": 7, "states": 2},
+    ],
+)
+def test_extreme_sizes_stay_finite(options):
+    model = asr.train(few("01", takes=1), **options)
+    assert (model.models.sizes == options.get("states", model.models.sizes)).all()
+    assert np.isfinite(model.recognize(clip(0)).scores).all()
+    assert np.isfinite(model.judges).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"states": 0},
+        {"states": 10**9},
+        {"states": 2.5},
+        {"seed": -1},
+        {"emission": "x"},
+        {"jobs": 0},
+    ],
+)
+def test_options_out_of_range(options):
+    with pytest.raises(SettingsError, match=next(iter(options))):
+        asr.train(few(), **options)
+
+
+def test_sizes_follow_the_data(recognizer):
+    long = Clip(np.concatenate([clip(7).samples, clip(0).samples]), 8000)
+    model = asr.train({"long": [long], "short": [clip(2)]})
+    assert model.models.sizes[0] > model.models.sizes[1]
+    assert model.models.emissions.sizes[1:].max() < recognizer.models.emissions.sizes[1:].min()
+
+
+@pytest.mark.parametrize(
+    ("rates", "chosen"), [([44100] * 3, 16000), ([8000, 8000, 48000], 8000), ([11025] * 3, 11025)]
+)
+def test_the_rate_comes_from_mixed_recordings(tmp_path, rates, chosen):
+    for digit in "012":
+        for take, (rate, end) in enumerate(zip(rates, ("wav", "FLAC", "ogg"), strict=True)):
+            samples = np.tile(clip(digit, "m1", take).at(rate)[:, None], take + 1)
+            soundfile.write(tmp_path / f"{digit}_m1_{take}.{end}", samples, rate)
+    model = asr.train(tmp_path)
+    assert model.rate == chosen
+    assert [model.recognize(clip(digit, "m1")).word for digit in "012"] == list("012")
+
+
+def test_unusable_takes_are_named_and_left_out(tmp_path, caplog, rng):
+    (tmp_path / "broken.wav").write_text("no")
+    soundfile.write(tmp_path / "mute.wav", np.zeros(8000), 8000)
+    soundfile.write(tmp_path / "hiss.wav", rng.normal(0, 0.01, 16000), 8000)
+    bad = [(tmp_path / f"{name}.wav", "0", "m1") for name in ("broken", "mute", "hiss", "gone")]
+    assert to_bytes(asr.train(few() + bad)) == to_bytes(asr.train(few()))
+    assert all(path.name in caplog.text for path, _, _ in bad)
+    with pytest.raises(CorpusError, match=r"no usable take of the word lost .*mute\.wav"):
+        asr.train([*few(), (tmp_path / "mute.wav", "lost")])
+
+
+def test_negatives_are_never_vocabulary_and_help_to_reject():
+    voices = ("m1", "f1", "m2", "f2")
+    others = [(sound, "_unknown_") for sound, _, _ in few("456", voices)]
+    wobble = np.sin(2000 * np.arange(8000 * 70) / 8000) * (np.arange(8000 * 70) % 4000 < 2500)
+    noise = [((wobble, 8000), "_background_noise_"), ((np.zeros(999), 8000), "_silence_")]
+    plain, taught = (asr.train(few(voices=voices) + extra) for extra in ([], others + noise))
+    assert taught.words == tuple("0123")
+    assert taught.summary.negatives == len(others) + 1
+    before, after = (
+        np.mean([model.recognize(clip(digit)).confidence for digit in "456"])
+        for model in (plain, taught)
+    )
+    assert after < min(before, 0.2)
+    assert [taught.recognize(clip(digit)).word for digit in "0123"] == list("0123")
+    with pytest.raises(CorpusError, match="no word to learn"):
+        asr.train(others)
+
+
+@pytest.mark.parametrize("emission", FAMILIES)
+def test_adapting_to_a_voice_and_adding_words(emission, tmp_path):
+    base = asr.train(few("0345", ("m1", "m2", "m4")), emission=emission)
+    before = to_bytes(base)
+    takes = [*few("012345", ("f1",), takes=2), (clip(9), "_unknown_")]
+    asr.adapt(base, takes).save(tmp_path / "new.asr")
+    adapted = asr.load(tmp_path / "new.asr")
+    assert to_bytes(base) == before
+    assert adapted.words == tuple("012345")
+    assert adapted.summary.takes == (11, 2, 2, 11, 11, 11)
+    assert [adapted.recognize(clip(d, "f1", 2)).word for d in "012345"] == list("012345")
+    assert adapted.recognize(clip(0, "m1")).word == "0"
+    heard = clip(3, "f1", 2)
+    assert adapted.recognize(heard).scores[3] > base.recognize(heard).scores[1]
+
+
+def test_check_finds_planted_faults(tmp_path):
+    soundfile.write(tmp_path / "mute.wav", np.zeros(8000), 8000)
+    soundfile.write(tmp_path / "loud.wav", np.clip(4 * clip(1).samples, -1, 1), 8000)
+    soundfile.write(tmp_path / "twin.flac", clip(2, "m1").samples, 8000)
+    soundfile.write(tmp_path / "wrong.wav", clip(6).samples, 8000)
+    planted = {
+        "gone.wav": "0",
+        "mute.wav": "0",
+        "loud.wav": "1",
+        "twin.flac": "2",
+        "wrong.wav": "3",
+    }
+    clean = read_corpus(DIGITS / "train").utterances
+    found = asr.check(clean + [(tmp_path / name, word) for name, word in planted.items()])
+    kinds = ["unreadable", "silent", "clipped", "duplicated", "mislabelled"]
+    assert [(p.path, p.kind) for p in found.problems] == [
+        (str(tmp_path / name), kind) for name, kind in zip(planted, kinds, strict=True)
+    ]
+    assert "sounds like 6" in found.problems[-1].message
+    assert (found.words["0"], found.words["9"], found.speakers["m1"]) == (26, 24, 30)
