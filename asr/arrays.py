@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+if TYPE_CHECKING:
+    from numpy.random import Generator as Generator
+else:
+    Generator = "numpy.random.Generator"  # only named, since recognition need not import it
 
 
 def bounds_of(lengths: ArrayLike) -> Array:

@@ -5,10 +5,9 @@ first small job on the kernels' own source. A kernel never calls another, becaus
 does not notice a change in a callee's file.
 """
 
-import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -20,7 +19,6 @@ R = TypeVar("R")
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _INTERPRETED_SECONDS = 15.0
 
-log = logging.getLogger(__name__)
 _interpreting = ContextVar("interpreting", default=False)
 _lock = threading.Lock()
 _seconds_left = _INTERPRETED_SECONDS
@@ -49,10 +47,8 @@ class kernel(Generic[P, R]):
                 compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(
                     self.source
                 )
-                try:
+                with suppress(RuntimeError):  # nowhere to write: compile in each process
                     compiled.enable_caching()
-                except RuntimeError:
-                    log.debug("no writable cache for %s", self.source.__name__)
                 self._compiled = compiled
             return self._compiled
 

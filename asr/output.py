@@ -1,7 +1,6 @@
 """Writing files so that a failure loses nothing."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,7 +40,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     with _draft(path) as (draft, target):
         with draft.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                draft.chmod(target.stat().st_mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

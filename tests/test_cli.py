@@ -148,3 +148,11 @@ def test_an_install_with_nowhere_to_write(tmp_path):
         b": 3  ("
         in run_asr("recognize", TEST / "3_m3_0.wav", "-m", "m.asr", cwd=tmp_path, env=home).stdout
     )
+
+
+def test_the_quick_route_to_recognize_prints_what_typers_does(cli, model_path):
+    files = [TEST / "1_m3_0.wav", "none.wav"]
+    for extra in ([], ["--json"], ["-m", model_path], ["--json", "--model", model_path]):
+        assert cli("recognize", *extra, *files) == cli("recognize", *files, *extra, "--jobs", 1)
+    assert cli("recognize", *files, "-m")[0] == cli("recognize", "--json")[0] == 2
+    assert b"typer" not in run_asr("recognize", files[0], env=TRACE_IMPORTS).stderr

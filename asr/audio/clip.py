@@ -1,6 +1,8 @@
 """A whole, short recording in memory."""
 
 import os
+import threading
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from asr.errors import AudioError
 
 MAX_SECONDS = 60.0
 _MAX_VALUES = 1 << 26  # samples over all channels: 256 MB
+_GROUP_SAMPLES = 1 << 21
+_reading = threading.Lock()
 
 Source = str | os.PathLike[str] | tuple[ArrayLike, int]
 
@@ -93,6 +97,21 @@ def try_load(source: Source, *, first_seconds: float | None = None) -> Clip | Au
         return load(source, first_seconds=first_seconds)
     except AudioError as error:
         return error.with_traceback(None)
+
+
+def load_in_groups(sources: list[Source]) -> Iterator[list[Clip | AudioError]]:
+    """`try_load` each, few enough at a time that long recordings do not fill the memory."""
+    done = 0
+    while done < len(sources):
+        group, samples = list[Clip | AudioError](), 0
+        # Opening a file is mostly Python. Threads that do it at once only pass the GIL back and
+        # forth, and are slower than one; so they take turns, and compute in between.
+        with _reading:
+            while done < len(sources) and samples < _GROUP_SAMPLES:
+                group.append(clip := try_load(sources[done]))
+                samples += len(clip.samples) if isinstance(clip, Clip) else 0
+                done += 1
+        yield group
 
 
 def _check_size(name: str, seconds: float, values: int) -> None:

@@ -37,27 +37,34 @@ class Stream(NamedTuple):
     seconds: float = 0.0  # as the header states it; 0 if it does not
 
 
+class _Sound(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """We read straight through, so soundfile need not seek before and after each block."""
+        return False
+
+
 @contextmanager
 def open_audio(path: str | os.PathLike[str]) -> Iterator[Stream]:
     """Decode a file block by block. The format is told from the content, not the name."""
     name = os.fspath(path)
     try:
-        file = open(name, "rb", buffering=0)  # noqa: SIM115
+        # By descriptor, or libsndfile would take `-` for standard input, and `.raw` at its word.
+        sound = _Sound(os.open(name, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+    except soundfile.LibsndfileError:
+        pass
     except (OSError, ValueError) as error:
         raise AudioError(f"{name}: {getattr(error, 'strerror', error)}") from None
-    with file:
-        try:
-            # libsndfile closes the descriptor when it fails, whatever it is told.
-            sound = soundfile.SoundFile(os.dup(file.fileno()))
-        except soundfile.LibsndfileError:
-            pass
-        else:
-            with sound:
-                if sound.frames:
-                    yield _from_soundfile(name, sound)
-                    return
-        with _from_ffmpeg(name, file) as stream:
-            yield stream
+    else:
+        with sound:
+            if sound.frames:
+                yield _from_soundfile(name, sound)
+                return
+    if not os.path.isfile(name):
+        raise AudioError(f"{name}: not a file of audio, but a directory, device or pipe")
+    if os.path.getsize(name) == 0:
+        raise AudioError(f"{name}: the file is empty")
+    with open(name, "rb") as file, _from_ffmpeg(name, file) as stream:
+        yield stream
 
 
 def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
@@ -68,14 +75,15 @@ def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
         stated, found = map(int, cut.groups())
         if found + 8 < stated < UNKNOWN_LENGTH:
             raise AudioError(f"{name}: truncated, with {found} of {stated} bytes of audio")
-    known = sound.seekable() and frames < UNKNOWN_LENGTH
+    known = soundfile.SoundFile.seekable(sound) and frames < UNKNOWN_LENGTH
+    dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts faster
 
     def blocks() -> Iterator[Array]:
         left = frames
         while left:
-            block = np.empty((min(left, _BLOCK_FRAMES), channels), np.float32)
+            block = np.empty((min(left, _BLOCK_FRAMES), channels), dtype)
             try:
-                block = block[: sound.buffer_read_into(block, "float32")]
+                block = block[: sound.buffer_read_into(block, dtype)]
             except soundfile.LibsndfileError as error:
                 raise AudioError(f"{name}: damaged or truncated ({error.error_string})") from None
             if len(block) == 0:
@@ -89,11 +97,6 @@ def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
 
 @contextmanager
 def _from_ffmpeg(name: str, file: IO[bytes]) -> Iterator[Stream]:
-    if not file.seekable():
-        raise AudioError(f"{name}: not audio in a format that can be read from a pipe")
-    if file.seek(0, os.SEEK_END) == 0:
-        raise AudioError(f"{name}: the file is empty")
-    file.seek(0)
     import av
 
     def decode() -> Iterator[tuple[int, Array]]:

@@ -29,9 +29,11 @@ def as_floats(name: str, samples: ArrayLike) -> Array:
     if array.ndim not in (1, 2) or array.dtype.kind not in "fiu":
         raise AudioError(f"{name}: samples must be real numbers, (frames,) or (frames, channels)")
     if array.dtype.kind != "f":
-        half = 2.0 ** (8 * array.dtype.itemsize - 1)
-        # 64-bit integers are usually Python's default type, not 64-bit audio.
-        array = (array - (half if array.dtype.kind == "u" else 0.0)) / min(half, 2.0**31)
+        half, floats = 2.0 ** (8 * array.dtype.itemsize - 1), array.astype(np.float32)
+        if array.dtype.kind == "u":
+            floats -= half
+        floats *= 1 / min(half, 2.0**31)  # 64 bits are Python's default type, not the audio's
+        return floats
     if array.size and not (peak := float(abs(array).max())) < _MAX_LEVEL:
         fault = "absurdly large values" if math.isfinite(peak) else "NaN or infinity"
         raise AudioError(f"{name}: the samples hold {fault}")

@@ -1,7 +1,6 @@
 """Printing. Results go to standard output; notes, errors and progress to standard error."""
 
 import json
-import logging
 import sys
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
@@ -27,17 +26,6 @@ def show_json(value: object, flush: bool = False) -> None:
 
 def tell(text: object) -> None:
     print(_CLEAR_LINE * sys.stderr.isatty() + printable(text), file=sys.stderr, flush=True)
-
-
-def show_warnings() -> None:
-    """Print what the library logs."""
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            tell(f"note: {record.getMessage()}")
-
-    logging.getLogger("asr").handlers = [Handler()]
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)
 
 
 @contextmanager

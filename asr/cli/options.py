@@ -23,7 +23,9 @@ Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Model f
 Pattern = Annotated[
     str | None, Option(help="How the files are named, such as '{speaker}/{word}_{take}'.")
 ]
-Jobs = Annotated[int | None, Option(help="Threads; the result is the same.  [default: all cores]")]
+Jobs = Annotated[
+    int | None, Option(help="Cores to use; the result is the same.  [default: all cores]")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scoring = Annotated[settings.Scoring, Option(help="Score a word by its best path, or by all.")]
 Threshold = Annotated[

@@ -1,10 +1,7 @@
 """Commands that run a model on sound."""
 
-import os
 import sys
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from itertools import tee
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,13 +10,12 @@ from typer import Argument, Option
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, show_table, tell
-from asr.errors import AsrError, AudioError
+from asr.cli.recognize import describe, recognize_files
 from asr.output import check_result_path
 from asr.settings import DEFAULT_THRESHOLD
 
 if TYPE_CHECKING:
     from asr.audio.files import Stream
-    from asr.recognizer import Result
 
 
 def recognize(
@@ -34,27 +30,7 @@ def recognize(
 
     A file that cannot be read does not stop the rest, but makes the exit status 1.
     """
-    recognizer = asr.load(model)
-    found, queued = tee(_expand(files))
-    results = recognizer.recognize_many(
-        (path for path, error in queued if not error),
-        scoring=scoring, threshold=threshold, jobs=jobs,
-    )  # fmt: skip
-    failed = False
-    for path, error in found:
-        result = error or next(results)
-        if isinstance(result, AsrError):
-            failed = True
-            if as_json:
-                show_json({"path": path, "error": str(result)})
-            else:
-                tell(f"asr: {result}")
-        elif as_json:
-            show_json({"path": path, **result.as_dict()})
-        else:
-            show(f"{path}: {_describe(result)}")
-    if failed:
-        raise typer.Exit(1)
+    raise typer.Exit(recognize_files(files, model, as_json, scoring, threshold, jobs))
 
 
 def listen(
@@ -105,7 +81,7 @@ def explain(
         check_result_path(plot, "plot", [file])
     recognizer, clip = asr.load(model), load(file)
     result = recognizer.recognize(clip)
-    show(f"{file}: {_describe(result)}")
+    show(f"{file}: {describe(result)}")
     show_table(
         [["word", "score"], *([word, f"{score:.1f}"] for word, score in result.alternatives)]
     )
@@ -113,31 +89,6 @@ def explain(
         from asr.evaluation.plots import plot_explanation
 
         plot_explanation(recognizer, clip, plot)
-
-
-def _describe(result: "Result") -> str:
-    if result.word is None:
-        return f"no word ({result.reason})"
-    return f"{result.word}  ({result.confidence:.2f})"
-
-
-def _expand(paths: list[str]) -> Iterator[tuple[str, AsrError | None]]:
-    """Each file, or a folder together with what is wrong with it."""
-    from asr.corpus import audio_files
-
-    for path in paths:
-        if not os.path.isdir(path):
-            yield path, None
-            continue
-        error: AsrError | None = AudioError(f"{path}: there are no audio files in it")
-        try:
-            for file in audio_files(path):
-                error = None
-                yield file, None
-        except AsrError as unreadable:
-            error = unreadable
-        if error:
-            yield path, error
 
 
 def _open(source: str | None, rate: int, device: str | None) -> AbstractContextManager["Stream"]:

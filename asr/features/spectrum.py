@@ -107,9 +107,9 @@ def _measure(samples: Array, bounds: Array, spans: Array, levels: Array) -> None
             first += 1
         while first < last and samples[last - 1] == samples[bounds[c + 1] - 1]:
             last -= 1
-        sound = samples[first:last].astype(np.float64)
-        total, squares = 0.0, 0.0
-        for value in sound:
+        sound, total, squares = samples[first:last], 0.0, 0.0
+        for i in range(len(sound)):
+            value = np.float64(sound[i])
             total += value
             squares += value * value
         n = max(last - first, 1)

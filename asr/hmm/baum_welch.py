@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array, Packed
+from asr.arrays import Array, Generator, Packed
 from asr.hmm.emissions import Emissions
 from asr.hmm.inference import Trellis
 from asr.hmm.model import BATCH_FRAMES, HMM, pack
@@ -108,9 +108,9 @@ def baum_welch(
 
 
 def best_of_restarts(
-    initial: Callable[[np.random.Generator], HMM],
+    initial: Callable[[Generator], HMM],
     sequences: Iterable[ArrayLike],
-    rng: np.random.Generator,
+    rng: Generator,
     *,
     restarts: int = 5,
     threshold: float = 1e-6,
@@ -128,10 +128,10 @@ def best_of_restarts(
 
 
 def choose_states(
-    initial: Callable[[int, np.random.Generator], HMM],
+    initial: Callable[[int, Generator], HMM],
     sequences: Iterable[ArrayLike],
     candidates: Iterable[int],
-    rng: np.random.Generator,
+    rng: Generator,
     *,
     tolerance: float = 0.005,
     restarts: int = 5,

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array
+from asr.arrays import Array, Generator
 from asr.hmm.probability import as_distributions, as_indices, floored, log, normalized, walk
 
 
@@ -99,7 +99,7 @@ class MarkovChain:
         """Indices of the states that the chain never leaves."""
         return np.flatnonzero(self._reachability().sum(axis=1) == 1)
 
-    def sample(self, length: int, rng: np.random.Generator) -> Array:
+    def sample(self, length: int, rng: Generator) -> Array:
         """(length,) random states."""
         return walk(self.start, self.transitions, length, rng)
 
@@ -114,7 +114,7 @@ class MarkovChain:
             floored(self.transitions, floor, self.may_move),
         )
 
-    def randomized(self, rng: np.random.Generator) -> Self:
+    def randomized(self, rng: Generator) -> Self:
         """Random probabilities on the same topology."""
         return self.update(
             rng.exponential(size=self.start.shape) * self.may_start,

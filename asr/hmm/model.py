@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array, Packed
+from asr.arrays import Array, Generator, Packed
 from asr.hmm.chain import MarkovChain
 from asr.hmm.emissions import Emissions
 from asr.hmm.inference import Expectations, Forward, Trellis
@@ -121,7 +121,7 @@ class HMM:
         occupancy = self.smooth(sequence)
         return np.where(occupancy.any(axis=1), occupancy.argmax(axis=1), -1)
 
-    def sample(self, length: int, rng: np.random.Generator) -> Sample:
+    def sample(self, length: int, rng: Generator) -> Sample:
         """`length` random frames, given that the sequence ends as the end weights demand."""
         if length < 1:
             raise ValueError(f"length must be at least 1, not {length}")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array
+from asr.arrays import Array, Generator
 from asr.jit import kernel
 
 
@@ -46,7 +46,7 @@ def floored(probabilities: Array, floor: float, allowed: Array | bool = True) ->
     return normalized(np.maximum(probabilities, floor * allowed), probabilities)
 
 
-def draw(distributions: Array, rows: Array, rng: np.random.Generator) -> Array:
+def draw(distributions: Array, rows: Array, rng: Generator) -> Array:
     """One column index for each of `rows`, drawn from that row of (n, k) distributions."""
     drawn = np.empty(len(rows), np.intp)
     for row in np.unique(rows):
@@ -56,7 +56,7 @@ def draw(distributions: Array, rows: Array, rng: np.random.Generator) -> Array:
     return drawn
 
 
-def walk(start: Array, transitions: Array, length: int, rng: np.random.Generator) -> Array:
+def walk(start: Array, transitions: Array, length: int, rng: Generator) -> Array:
     """(length,) states of a random walk."""
     cumulative = np.vstack([transitions, start]).cumsum(axis=1)
     states = np.empty(length, np.intp)

@@ -27,8 +27,7 @@ from asr.recognizer.scoring import Scorer
 from asr.recognizer.words import BACKGROUND
 from asr.settings import DEFAULT_THRESHOLD, Scoring, check_choice, check_threshold
 
-_CHUNK = 64  # clips read and scored together
-_CHUNK_SECONDS = 120.0
+_CHUNK = 128  # clips read and scored together
 
 
 def load(path: str | os.PathLike[str] | None = None) -> "Recognizer":
@@ -81,7 +80,7 @@ class Recognizer(Model):
 
         def work(chunk: list[Source]) -> list[Result | AudioError]:
             answers: list[Result | AudioError] = []
-            for loaded in _load_in_groups(chunk):
+            for loaded in audio.load_in_groups(chunk):
                 clips = [clip for clip in loaded if isinstance(clip, Clip)]
                 results = self._recognize_clips(clips, scoring, threshold) if clips else []
                 if fingerprints:
@@ -91,7 +90,9 @@ class Recognizer(Model):
                 answers += [next(found) if isinstance(one, Clip) else one for one in loaded]
             return answers
 
-        return chain.from_iterable(ordered_map(work, chunks(sources, _CHUNK), jobs))
+        return chain.from_iterable(
+            ordered_map(work, chunks(sources, _CHUNK), jobs, python_heavy=True)
+        )
 
     def recognize_spectra(
         self, spectra: Packed, scoring: Scoring = "viterbi", threshold: float = DEFAULT_THRESHOLD
@@ -185,15 +186,3 @@ def _reconciled(whole: _Verdict, pieces: list[_Verdict]) -> _Verdict:
 def _check(scoring: Scoring, threshold: float) -> None:
     check_choice("scoring", scoring, Scoring)
     check_threshold(threshold)
-
-
-def _load_in_groups(sources: list[Source]) -> Iterator[list[Clip | AudioError]]:
-    """Few enough at a time that a run of long recordings does not fill the memory."""
-    group, seconds = list[Clip | AudioError](), 0.0
-    for source in sources:
-        group.append(clip := audio.try_load(source))
-        seconds += clip.seconds if isinstance(clip, Clip) else 0
-        if seconds > _CHUNK_SECONDS:
-            yield group
-            group, seconds = [], 0.0
-    yield group

@@ -34,7 +34,7 @@ def first_state(
     streams = split_streams(np.vstack([speech, background[: len(speech) // 5]]), _STREAMS)
     even = np.full((len(streams), 1, size), 1 / size)
     if emission == "discrete":
-        books = ordered_map(lambda x: lbg(x, size, tolerance=0.01), streams, jobs)
+        books = ordered_map(lambda x: lbg(x, size, tolerance=0.04), streams, jobs)
         return Discrete(even, list(books))
     fitted = ordered_map(
         lambda x: Semicontinuous.from_frames(x, 1, size, floor=_SHARED_FLOOR, iterations=2),

@@ -117,7 +117,9 @@ def read_takes(
         return analyzer.clips(samples)[0], facts
 
     parts, facts = [], []
-    for spectra, found in ordered_map(read, chunks(range(len(utterances)), _CHUNK), jobs):
+    for spectra, found in ordered_map(
+        read, chunks(range(len(utterances)), _CHUNK), jobs, python_heavy=True
+    ):
         parts.append(spectra)
         facts += found
         progress("reading", len(facts), len(utterances))

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.hmm import Emissions, GaussianMixtures
+from asr.hmm import Discrete, Emissions, GaussianMixtures
 from asr.hmm.baum_welch import has_converged
 from asr.hmm.probability import floored, normalized
+from asr.parallel import ordered_map
 from asr.recognizer.words import WordModels, allowed_moves
 from asr.training import families
 from asr.training.examples import Batch
@@ -54,6 +55,8 @@ def train_words(
     keep_floor: bool = False,
 ) -> Trained:
     """Word `w` gets `sizes[w]` states, of `mixtures[w]` Gaussians each if the family has them."""
+    if isinstance(background, Discrete):  # the codebooks are final, so quantize only once
+        examples = list(ordered_map(lambda own: _quantized(background, own), examples, jobs))
     allowed = allowed_moves(sizes)
     emissions = background.joined([families.blank_states(background, int(sizes.sum()))])
     models = WordModels(sizes, normalized(allowed * _FIRST_MOVES, allowed), emissions)
@@ -79,3 +82,12 @@ def train_words(
             if done > 2 and has_converged(history, _THRESHOLD):
                 break
     return Trained(models, counts, history)
+
+
+def _quantized(emissions: Emissions, batches: list[Batch]) -> list[Batch]:
+    return [
+        batch._replace(
+            features=Packed(emissions.encode(batch.features.rows), batch.features.bounds)
+        )
+        for batch in batches
+    ]

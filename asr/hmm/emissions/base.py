@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array
+from asr.arrays import Array, Generator
 from asr.hmm.inference import Table
 
 
@@ -42,7 +41,7 @@ class Emissions(ABC):
         """
 
     @abstractmethod
-    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+    def sample(self, states: Array, rng: Generator) -> Array:
         """One random observation for each of (frames,) states."""
 
     @abstractmethod

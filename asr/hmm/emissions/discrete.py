@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array
+from asr.arrays import Array, Generator
 from asr.hmm.emissions.gaussians import Gaussians
 from asr.hmm.emissions.semicontinuous import Semicontinuous
 from asr.hmm.emissions.streams import StreamWeights, split_streams
@@ -36,7 +36,7 @@ class Discrete(StreamWeights):
         self._logs = log(self._by_codeword).astype(precision)
 
     @classmethod
-    def random(cls, n_states: int, n_symbols: int, rng: np.random.Generator) -> Self:
+    def random(cls, n_states: int, n_symbols: int, rng: Generator) -> Self:
         return cls(rng.dirichlet(np.ones(n_symbols), n_states))
 
     def encode(self, observations: ArrayLike) -> Array:
@@ -63,7 +63,7 @@ class Discrete(StreamWeights):
         _count(encoded, occupancy, counts)
         return counts.reshape(-1, self.n_states).T
 
-    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+    def sample(self, states: Array, rng: Generator) -> Array:
         symbols = np.column_stack([draw(stream, states, rng) for stream in self.weights])
         return symbols[:, 0] if len(self.weights) == 1 else symbols
 

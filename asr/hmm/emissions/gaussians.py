@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array
+from asr.arrays import Array, Generator
 from asr.vq.codebook import as_vectors
 
 MIN_VARIANCE = 1e-6
@@ -113,7 +113,7 @@ class Gaussians:
             covariances[seen] = np.maximum(spread, self.floor)
         return self.replace(means, covariances)
 
-    def sample(self, indices: Array, rng: np.random.Generator) -> Array:
+    def sample(self, indices: Array, rng: Generator) -> Array:
         """(frames, d) one draw from each of the indexed Gaussians."""
         noise = rng.standard_normal((len(indices), self.dimensions))
         if self.full:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array, bounds_of, runs
+from asr.arrays import Array, Generator, bounds_of, runs
 from asr.hmm.emissions.base import Emissions
 from asr.hmm.emissions.gaussians import MIN_VARIANCE, Gaussians, variance_floor
 from asr.hmm.probability import as_distributions, draw, floored, log
@@ -136,7 +136,7 @@ class GaussianMixtures(Emissions):
         gaussians = self.gaussians.replace(means, covariances)
         return type(self)((self.weights / copies)[source], gaussians, self.sizes + extra)
 
-    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+    def sample(self, states: Array, rng: Generator) -> Array:
         components = draw(self._padded_weights(), states, rng)
         return self.gaussians.sample(self._bounds[states] + components, rng)
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.arrays import Array
+from asr.arrays import Array, Generator
 from asr.hmm.emissions.gaussians import Gaussians
 from asr.hmm.emissions.mixtures import GaussianMixtures
 from asr.hmm.emissions.streams import StreamWeights, split_streams
@@ -87,7 +87,7 @@ class Semicontinuous(StreamWeights):
                 np.add.at(counts[-1], state, exact * occupancy[faint][:, None])
         return np.hstack(counts)
 
-    def sample(self, states: Array, rng: np.random.Generator) -> Array:
+    def sample(self, states: Array, rng: Generator) -> Array:
         streams = zip(self.codebooks, self.weights, strict=True)
         return np.hstack([book.sample(draw(own, states, rng), rng) for book, own in streams])
 
