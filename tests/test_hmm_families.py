@@ -20,6 +20,7 @@ from asr.hmm import (
     ergodic,
     left_to_right,
 )
+from asr.hmm.probability import exp_in_place
 
 FAMILIES = ["discrete", "streams", "semicontinuous", "diagonal", "full"]
 CHAINS = {
@@ -318,3 +319,18 @@ def test_threads_change_nothing(rng):
     takes = [model.sample(900, rng).observations for _ in range(20)]
     one, three = (baum_welch(model, takes, max_iterations=2, jobs=jobs) for jobs in (1, 3))
     assert one.history == three.history
+
+
+def test_a_large_ergodic_model_agrees_with_hmmlearn(rng):
+    model = HMM(ergodic(40).randomized(rng), Discrete.random(40, 9, rng))
+    x, peer = model.sample(200, rng).observations, CategoricalHMM(40)
+    peer.startprob_, peer.transmat_ = model.chain.start, model.chain.transitions
+    peer.emissionprob_ = model.emissions.weights[0]
+    score, states = peer.decode(x[:, None])
+    assert model.viterbi(x).log_probability == pytest.approx(score)
+    assert list(model.viterbi(x).states) == list(states)
+
+
+def test_the_fast_exponential():
+    logs = np.r_[-np.geomspace(1e-12, 699, 1000), 0, -1e300, -np.inf]
+    assert np.allclose(exp_in_place(logs.copy()), np.exp(logs), rtol=1e-12, atol=0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.arrays import Array
 from asr.hmm import kernels
-from asr.hmm.probability import log
+from asr.hmm.probability import exp_in_place, log
 
 
 class Table(NamedTuple):
@@ -22,7 +22,7 @@ class Table(NamedTuple):
     def from_logs(cls, logs: Array) -> "Table":
         peaks = np.maximum(logs.max(axis=1), np.finfo(np.float32).min).astype(np.float64)
         linear = np.subtract(logs, peaks[:, None], order="C")
-        return cls(np.exp(linear, out=linear), peaks, logs.__getitem__)
+        return cls(exp_in_place(linear), peaks, logs.__getitem__)
 
 
 class Forward(NamedTuple):
@@ -59,7 +59,7 @@ class Trellis:
 
     def log_likelihoods(self, table: Table, bounds: Array) -> Array:
         """(sequences,) by the scaled forward algorithm; minus infinity where impossible."""
-        scores = self._scaled_forward(table, bounds, 1)[2]
+        scores = self._scaled_forward(table, bounds, 0)[2]
         for s in np.flatnonzero(np.isnan(scores)):
             scores[s] = self._log_forward(table.exact(slice(bounds[s], bounds[s + 1])))[2]
         return scores

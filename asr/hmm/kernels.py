@@ -12,6 +12,7 @@ import numpy as np
 from asr.arrays import Array
 from asr.jit import kernel
 
+_WIDE = 12  # states
 _TINY = 1e-290  # forward weights below this are dropped, before they turn denormal
 _LOSS_PER_DROP = 1e-100  # _TINY, in the magnified units in which the loss is tracked
 _LOSS_LIMIT = 1e178  # one part in 1e12, in the same units
@@ -32,14 +33,14 @@ def forward(
     """Scaled forward pass over a linear table with entries of at most 1.
 
     Fills `alpha` (rows sum to 1), `scales` (what each row was multiplied by) and `scores` (log
-    likelihoods). If `alpha` has one row, only the scores are kept.
+    likelihoods). If `alpha` has no rows, only the scores are kept.
 
     Scaling protects the sum of a row, but not its smallest entries, and a path that underflowed
     may be the one that matters later. So an upper bound on all that was dropped is carried
     through the same recursion. If it ever counts, the sequence scores NaN: redo it in logs.
     """
     n, width = into.shape
-    keep = len(alpha) > 1
+    keep = len(alpha) > 0
     now, ahead, lost, lost_ahead = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     for s in range(len(bounds) - 1):
         score, product, scale = 0.0, 1.0, 1.0
@@ -64,10 +65,10 @@ def forward(
                     value += into[j, k] * now[first[j] + k]
                     loss += into[j, k] * lost[first[j] + k]
                 ahead[j], lost_ahead[j] = value, loss
-            row = t if keep else 0
-            scales[row] = scale
-            for j in range(n):
-                alpha[row, j] = now[j] * scale
+            if keep:
+                scales[t] = scale
+                for j in range(n):
+                    alpha[t, j] = now[j] * scale
             # One logarithm serves many frames.
             product *= total
             if product < 1e-20:
@@ -173,11 +174,25 @@ def viterbi(
     The way back is found again from those scores, which is cheaper than storing pointers.
     """
     n, width = into.shape
+    bests, out_of = np.full((width + 1, n), -math.inf), np.empty((width, n))
+    for j in range(n):
+        for k in range(width):
+            out_of[k, j] = into[j, k]
     for s in range(len(bounds) - 1):
         begin, last = bounds[s], bounds[s + 1] - 1
         for j in range(n):
             table[begin, j] += start[j]
         for t in range(begin, last):
+            if width == n >= _WIDE:
+                # The compiler vectorizes a running maximum along a row, but not one into a scalar.
+                for i in range(n):
+                    before = table[t, i]
+                    for j in range(n):
+                        value, best = out_of[i, j] + before, bests[i, j]
+                        bests[i + 1, j] = value if value > best else best
+                for j in range(n):
+                    table[t + 1, j] += bests[n, j]
+                continue
             for j in range(n):
                 best = -math.inf
                 for k in range(width):

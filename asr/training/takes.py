@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asr.arrays import Array, Packed
+from asr.arrays import Array, Packed, bounds_of
 from asr.audio import MAX_SECONDS, Clip, name_of, try_load
 from asr.audio.samples import FULL_SCALE
 from asr.corpus import NEGATIVES, NOISE, Corpus, Utterance
@@ -116,11 +116,13 @@ def read_takes(
                 facts.append(clip)
         return analyzer.clips(samples)[0], facts
 
-    parts, facts = [], []
+    # A buffer grows in place, where joining the parts at the end would need twice the memory.
+    powers, lengths, facts = bytearray(), [], []
     for spectra, found in ordered_map(
         read, chunks(range(len(utterances)), _CHUNK), jobs, python_heavy=True
     ):
-        parts.append(spectra)
+        powers += spectra.rows.tobytes()
+        lengths += spectra.lengths.tolist()
         facts += found
         progress("reading", len(facts), len(utterances))
     pairs = list(zip(utterances, facts, strict=True))
@@ -129,8 +131,9 @@ def read_takes(
     if not good:
         raise CorpusError(f"none of the recordings can be read; the first is {unreadable[0][1]}")
     kept, fingerprints, clipped = zip(*good, strict=True)
+    rows = np.frombuffer(powers, np.float32).reshape(-1, len(analyzer.filterbank))
     return Takes(
-        analyzer, list(kept), Packed.join(parts), np.array(fingerprints, np.int64),
+        analyzer, list(kept), Packed(rows, bounds_of(lengths)), np.array(fingerprints, np.int64),
         np.array(clipped), unreadable, corpus.notes,
     )  # fmt: skip
 

@@ -23,7 +23,7 @@ from asr.training.takes import Takes, read_takes
 from asr.training.word_training import Trained, train_words
 
 _SAMPLE_TAKES = 500
-_SAMPLE_FRAMES = 20_000, 6_000  # of speech and of background, to design codebooks on
+_SAMPLE_FRAMES = 12_000, 6_000  # of speech and of background, to design codebooks on
 
 
 class Learned(NamedTuple):

@@ -1,6 +1,7 @@
 """Stopwatches, and the table that they fill."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -32,14 +33,9 @@ def process(*command: object, repeats: int = 1, **environment: str) -> Run:
     env = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"} | environment
     runs = []
     for _ in range(repeats):
-        start = time.perf_counter()
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        child = subprocess.Popen(list(map(str, command)), env=env, **quiet)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"failed: {' '.join(map(str, command))}")
-        used = usage.ru_utime + usage.ru_stime
-        runs.append(Run(time.perf_counter() - start, used, usage.ru_maxrss / 1000))
+        launch = [sys.executable, __file__, *map(str, command)]
+        measured = subprocess.run(launch, env=env, stdout=subprocess.PIPE, check=True).stdout
+        runs.append(Run(*map(float, measured.split())))
     return statistics.median_low(runs)
 
 
@@ -59,3 +55,13 @@ def row(*cells: object) -> None:
 
 def ratio(what: str, ours: float, peer: float) -> None:
     row(what, duration(ours), duration(peer), f"{peer / ours:.1f}x")
+
+
+if __name__ == "__main__":
+    # Commands start from this small process, because a child's peak memory includes its parent's.
+    started = time.perf_counter()
+    subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(
+        time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    )

@@ -69,8 +69,16 @@ class Gaussians:
 
     def moments(self, vectors: ArrayLike) -> Array:
         """(frames, 1 + d + d) or, if full, (frames, 1 + d + d * d)."""
-        x = np.subtract(as_vectors(vectors, self.dimensions), self.origin, dtype=self.means.dtype)
-        return np.concatenate([np.ones((len(x), 1), x.dtype), x, self._squares(x)], axis=1)
+        vectors, d = as_vectors(vectors, self.dimensions), self.dimensions
+        # Filled with frames along the rows, since NumPy is slow over many short ones.
+        moments = np.empty((self.coefficients.shape[1], len(vectors)), self.means.dtype)
+        moments[0] = 1
+        x = np.subtract(vectors.T, self.origin[:, None], out=moments[1 : d + 1])
+        if self.full:
+            moments[d + 1 :] = self._squares(x.T).T
+        else:
+            np.square(x, out=moments[d + 1 :])
+        return moments.T
 
     @cached_property
     def coefficients(self) -> Array:

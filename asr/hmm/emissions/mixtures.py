@@ -1,7 +1,6 @@
 """Each state has its own mixture of Gaussians."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -11,12 +10,11 @@ from numpy.typing import ArrayLike
 from asr.arrays import Array, Generator, bounds_of, runs
 from asr.hmm.emissions.base import Emissions
 from asr.hmm.emissions.gaussians import MIN_VARIANCE, Gaussians, variance_floor
-from asr.hmm.probability import as_distributions, draw, floored, log
-from asr.jit import kernel
+from asr.hmm.probability import as_distributions, draw, exp_in_place, floored, log
 from asr.vq import lbg
 from asr.vq.codebook import as_vectors
 
-_BLOCK_CELLS = 1 << 17  # component scores held at once: they stay in the processor's cache
+_BLOCK_CELLS = 1 << 16  # component scores held at once: they stay in the processor's cache
 _SPLIT_OFFSET = 0.2  # standard deviations that each half of a split component moves
 
 
@@ -104,13 +102,22 @@ class GaussianMixtures(Emissions):
 
     def accumulate(self, encoded: Array, occupancy: Array) -> Array:
         statistics = np.zeros(self._coefficients.shape)
-        negligible = 1e-4 if encoded.dtype == np.float32 else 1e-15
-        for at in range(0, len(encoded), 8192):  # short enough for float32 sums
-            sums, block = np.zeros_like(self._coefficients), slice(at, at + 8192)
-            _accumulate(
-                encoded[block], occupancy[block], self._coefficients, self._bounds, negligible, sums
-            )
-            statistics += sums
+        negligible = np.finfo(encoded.dtype).eps
+        for block in self._blocks(len(encoded)):
+            for states, rows, coefficients in self._groups:
+                visits = occupancy[block].T[states].astype(encoded.dtype, copy=False)
+                visits[visits < negligible] = 0  # denormal numbers are slow
+                moments, used = encoded[block], visits.any(axis=0)
+                if not used.all():
+                    moments, visits = moments[used], visits[:, used]
+                if len(rows) > len(states) and len(moments):
+                    parts, peak = _components(coefficients, len(states), moments)
+                    parts -= peak
+                    exp_in_place(np.maximum(parts, 2 * np.log(negligible), out=parts))
+                    parts *= visits / parts.sum(axis=0)
+                    visits = parts.reshape(len(rows), -1)
+                if len(moments):
+                    statistics[rows] += visits @ moments
         return statistics
 
     def update(self, statistics: Array, inertia: float = 0.0) -> Self:
@@ -181,61 +188,35 @@ class GaussianMixtures(Emissions):
         return coefficients
 
     @cached_property
-    def _groups(self) -> list[tuple[Array, Array]]:
-        """States of equal size, with their (size * states, moments) coefficients."""
+    def _groups(self) -> list[tuple[Array, Array, Array]]:
+        """States of equal size; their (size * states,) components; and the coefficients of those."""
         groups = []
         for size in sorted(set(self.sizes.tolist())):
             states = np.flatnonzero(self.sizes == size)
-            rows = self._bounds[states] + np.arange(size)[:, None]
-            groups.append((states, self._coefficients[rows.ravel()]))
+            rows = (self._bounds[states] + np.arange(size)[:, None]).ravel()
+            groups.append((states, rows, self._coefficients[rows]))
         return groups
 
-    def _score(self, encoded: Array, best_only: bool) -> Array:
-        # States run down and frames across, so that each reduction is over long contiguous rows.
-        scores = np.empty((self.n_states, len(encoded)), encoded.dtype)
+    def _blocks(self, frames: int) -> Iterator[slice]:
         step = max(_BLOCK_CELLS // len(self.weights), 256)
-        for at in range(0, len(encoded), step):
-            block = encoded[at : at + step].T
-            for states, coefficients in self._groups:
-                parts = (coefficients @ block).reshape(-1, len(states), block.shape[1])
-                peak = parts[0] if len(parts) == 1 else parts.max(axis=0)
+        return (slice(at, at + step) for at in range(0, frames, step))
+
+    def _score(self, encoded: Array, best_only: bool) -> Array:
+        scores = np.empty((self.n_states, len(encoded)), encoded.dtype)
+        for block in self._blocks(len(encoded)):
+            for states, _, coefficients in self._groups:
+                parts, peak = _components(coefficients, len(states), encoded[block])
                 if len(parts) > 1 and not best_only:
                     parts -= peak
-                    peak += np.log(np.exp(parts, out=parts).sum(axis=0))
-                scores[states, at : at + step] = peak
+                    peak += np.log(exp_in_place(parts).sum(axis=0))
+                scores[states, block] = peak
         return scores.T
 
 
-@kernel
-def _accumulate(
-    moments: Array,
-    occupancy: Array,
-    coefficients: Array,
-    bounds: Array,
-    negligible: float,
-    sums: Array,
-) -> None:
-    """Few states matter in any frame, so rescoring those beats keeping every component's score."""
-    shares = np.empty(len(coefficients), moments.dtype)
-    zero = np.zeros(1, moments.dtype)[0]
-    for t in range(len(moments)):
-        for state in range(occupancy.shape[1]):
-            if occupancy[t, state] <= negligible:
-                continue
-            peak, total = -math.inf, 0.0
-            for c in range(bounds[state], bounds[state + 1]):
-                score = zero
-                for d in range(moments.shape[1]):
-                    score += coefficients[c, d] * moments[t, d]
-                shares[c] = score
-                peak = max(peak, score)
-            for c in range(bounds[state], bounds[state + 1]):
-                shares[c] -= peak
-                shares[c] = math.exp(shares[c])
-                total += shares[c]
-            for c in range(bounds[state], bounds[state + 1]):
-                shares[c] *= occupancy[t, state] / total
-                share = shares[c]
-                if share > negligible:
-                    for d in range(moments.shape[1]):
-                        sums[c, d] += share * moments[t, d]
+def _components(coefficients: Array, states: int, moments: Array) -> tuple[Array, Array]:
+    """(size, states, frames) weighted log densities, and the (states, frames) largest.
+
+    Frames run along the last axis, so that each reduction is over long contiguous rows.
+    """
+    parts = (coefficients @ moments.T).reshape(-1, states, len(moments))
+    return parts, parts[0] if len(parts) == 1 else parts.max(axis=0)
