@@ -109,7 +109,8 @@ def test_a_full_disk_keeps_the_previous_model(model_path, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, stop):
     (tmp_path / "m.asr").write_bytes(model_path.read_bytes())
-    code = f"import asr, os; os.fsync = lambda _: os.kill(os.getpid(), {stop}); asr.load().save('m.asr')"
+    code = f"import asr, os; os.fsync = lambda _: os.kill(os.getpid(), {stop})\n"
+    code += "asr.load().save('m.asr')"
     assert (
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode
         == -stop

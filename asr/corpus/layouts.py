@@ -67,10 +67,10 @@ def _readings(files: list[tuple[str, ...]]) -> tuple[list[Reading], bool]:
     if by_name and by_name[0].words == folders:
         return [_with_speakers(by_name[0], above)], True
     for reading in by_name:
-        if list(reading.speakers) == folders and len(set(folders)) > 1:
-            # One field repeats the folder's name, so it is the other that may be the word.
-            if _mostly_in(reading.words, _COMMON_WORDS):
-                return [reading], True
+        # One field repeats the folder's name, so it is the other that may be the word.
+        repeats = list(reading.speakers) == folders and len(set(folders)) > 1
+        if repeats and _mostly_in(reading.words, _COMMON_WORDS):
+            return [reading], True
 
     hashes = [match[1] if (match := _SPEAKER_HASH.fullmatch(stem)) else None for stem in stems]
     by_folder = _with_speakers(Reading("{word}/*", folders, hashes), above)

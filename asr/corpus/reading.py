@@ -70,7 +70,7 @@ def _pairs(words: Mapping[str, Iterable[Source]]) -> list[tuple[Source, str]]:
 def _utterance(item: tuple[Any, ...]) -> Utterance:
     if len(item) not in (2, 3) or not isinstance(item[0], str | os.PathLike | tuple):
         raise CorpusError("expected (source, word[, speaker]); a source is a path or (array, rate)")
-    source, word, speaker = (*item, None)[:3]
+    source, word, speaker = item[0], item[1], item[2] if len(item) == 3 else None
     if not label(word):
         raise CorpusError("a word's label is empty")
     return Utterance(source, label(word), None if speaker is None else label(speaker))

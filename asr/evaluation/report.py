@@ -7,6 +7,7 @@ import json
 import os
 from collections import Counter
 from importlib import resources
+from typing import Any
 
 import soundfile
 
@@ -66,7 +67,7 @@ def _trade_off(evaluation: Evaluation) -> list[tuple[float, float, float]]:
     return [(n / 50, below(right, n / 50), below(wrong, n / 50)) for n in range(50)]
 
 
-def _clips(evaluation: Evaluation) -> list[dict[str, object]]:
+def _clips(evaluation: Evaluation) -> list[dict[str, Any]]:
     """The clips to list, with sound for as many as fit; every cell gets its turn."""
     seen: Counter[tuple[int, int]] = Counter()
     ranked: list[tuple[int, tuple[int, int], Outcome]] = []

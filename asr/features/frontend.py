@@ -42,7 +42,9 @@ class FrontEnd:
         hertz = self.analyzer.centres
         tilt = (1 + hertz / 700) ** -_TILT
         gains = tilt if self.kind == "mfcc" else np.ones_like(tilt)
-        return np.float32(gains), np.float32(tilt / gains / (1 + (hertz / 1000) ** 2))
+        return np.asarray(gains, np.float32), np.asarray(
+            tilt / gains / (1 + (hertz / 1000) ** 2), np.float32
+        )
 
     def features(self, spectra: Packed) -> tuple[Packed, Array]:
         """(frames, DIMENSIONS) float32 features, and (clips,) how far trimming shifted each."""

@@ -20,7 +20,9 @@ def mel_filterbank(rate: int, n_fft: int, bands: int, top: float) -> Array:
     mels = np.linspace(0, 15 + 27 * np.log(top / 1000) / np.log(6.4), bands + 2)
     corners = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
     hertz = np.arange(n_fft // 2 + 1) * rate / n_fft
-    return np.float32([np.interp(hertz, corners[b : b + 3], [0, 1, 0]) for b in range(bands)])
+    return np.asarray(
+        [np.interp(hertz, corners[b : b + 3], [0, 1, 0]) for b in range(bands)], np.float32
+    )
 
 
 def cepstra(powers: Array, count: int) -> Array:

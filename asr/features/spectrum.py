@@ -83,7 +83,9 @@ class Analyzer:
         pre-emphasis.
         """
         starts = np.arange(0, len(samples) - len(self.window), self.hop)
-        return self._powers(samples, starts, np.tile(np.float32([0, 1]), (len(starts), 1)))
+        return self._powers(
+            samples, starts, np.tile(np.asarray([0, 1], np.float32), (len(starts), 1))
+        )
 
     def _powers(self, samples: Array, starts: Array, levels: Array) -> Array:
         powers = np.empty((len(starts), len(self.filterbank)), np.float32)

@@ -1,5 +1,5 @@
 """Continuous audio: listening for words, and recording a vocabulary."""
 
-from asr.live.listener import Event, Listener
+from asr.live.listener import Event, Listener, warm_up
 
-__all__ = ["Event", "Listener"]
+__all__ = ["Event", "Listener", "warm_up"]

@@ -55,7 +55,7 @@ class Recorder:
         """Prompt through `say` for each missing take, and save it as soon as it is heard."""
         if not self._count(BACKGROUND_NOISE):
             say(f"Stay quiet for {_ROOM_SECONDS:g} seconds, while the room is recorded.")
-            blocks = []
+            blocks: list[np.ndarray] = []
             while sum(map(len, blocks)) < _ROOM_SECONDS * stream.rate:
                 blocks.append(_next_block(stream))
             room = Mixer()(np.concatenate(blocks))

@@ -50,10 +50,10 @@ def augment(
     copies = np.zeros((bounds[-1], len(hertz)), np.float32)
     _copy(
         spectra.rows, spectra.bounds, np.column_stack([lead, stretched]),
-        np.float32(np.stack([sources, channel, line], axis=1)),
-        np.float32(np.column_stack([echo, decay, ratio])),
+        np.asarray(np.stack([sources, channel, line], axis=1), np.float32),
+        np.asarray(np.column_stack([echo, decay, ratio]), np.float32),
         noise, rng.integers([len(noise), FRAMES], size=(n, 2)),
-        np.float32(1 / analyzer.emphasis), bounds, copies,
+        np.asarray(1 / analyzer.emphasis, np.float32), bounds, copies,
     )  # fmt: skip
     moved = lead[:, None] + spans * (stretched / lengths)[:, None]
     return Packed(copies, bounds), moved.round().astype(np.int64)

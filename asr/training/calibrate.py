@@ -14,14 +14,14 @@ from asr.training.examples import FOLDS, Batch
 from asr.training.word_training import Trained
 
 # What the judges believe before they see any data: see EVIDENCE for the columns.
-PRIOR = np.array([
+_PRIOR = np.array([
     [0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 0.0, -1.0, 1.0, 1.0],
     [2.0, 0.7, 0.7, 0.0, 0.5, 1.0, 1.0, -0.5, -0.5, 0.0, 0.0],
 ])  # fmt: skip
 _PRIOR_STRENGTH = 5.0
-_FOLD_CLIPS = 250  # real takes scored in each fold; half as many copies join them
+_HELD_OUT_TAKES = 1000  # at most; half as many copies join them
 # How often each kind of clip is expected, for each clip of a word.
-_NOISE_ODDS, _OTHER_WORD_ODDS = 1.0, 0.1
+_NOISE_ODDS, _OTHER_WORD_ODDS, _EXAMPLE_ODDS = 1.0, 0.1, 0.1
 
 
 class HeldOut(NamedTuple):
@@ -42,43 +42,6 @@ def held_out(
                 yield HeldOut(word, batch.takes, batch.features, scorer)
 
 
-def collect(trained, examples, n_words, wordless, jobs):
-    total = sum(np.count_nonzero(b.takes >= 0) for own in examples[:n_words] for b in own)
-    share = min(FOLDS * _FOLD_CLIPS / total, 1)
-
-    def judge_fold(fold: int) -> dict[str, list[Array]]:
-        rng = np.random.default_rng(fold)
-        found: dict[str, list[Array]] = {kind: [] for kind in ("right", "wrong", "unlike", "other")}
-        for word, takes, features, scorer in held_out(trained, examples, n_words, fold):
-            real = takes >= 0
-            chance = np.where(real, 1, max(real.sum(), 2) / max(2 * (~real).sum(), 1))
-            picked = np.flatnonzero(
-                rng.random(len(takes)) < chance * (share if word < n_words else 1)
-            )
-            if len(picked) == 0:
-                continue
-            scores, evidence, _ = scorer(features.take(picked))
-            if word >= n_words:
-                found["other"].append(evidence)
-                continue
-            right = scores.argmax(axis=1) == word
-            found["right"].append(evidence[right])
-            found["wrong"].append(evidence[~right])
-            if n_words > 3 and fold % 2 == 0:
-                found["unlike"].append(scorer(features.take(picked), without=word).evidence)
-            else:
-                found["unlike"].append(scorer(_backwards(features.take(picked))).evidence)
-        return found
-
-    folds = list(ordered_map(judge_fold, range(FOLDS), jobs))
-    right, wrong, unlike, other = (
-        np.vstack([np.empty((0, len(EVIDENCE))), *(part for fold in folds for part in fold[kind])])
-        for kind in folds[0]
-    )
-    noise = Scorer(trained.models, n_words)(wordless).evidence
-    return right, wrong, unlike, other, noise
-
-
 def calibrate(
     trained: Trained,
     examples: Sequence[list[Batch]],
@@ -87,20 +50,52 @@ def calibrate(
     jobs: int | None,
 ) -> Array:
     """(2, EVIDENCE) weights. `wordless` is features of noise that the models have not heard."""
-    return judges_for(*collect(trained, examples, n_words, wordless, jobs))
+    real = sum(np.count_nonzero(batch.takes >= 0) for own in examples[:n_words] for batch in own)
+    share = _HELD_OUT_TAKES / real
 
+    def trials(fold: int) -> list[tuple[str, Array]]:
+        clips, rng = held_out(trained, examples, n_words, fold), np.random.default_rng(fold)
+        return [found for one in clips for found in _trials(one, n_words, share, fold, rng)]
 
-def judges_for(right, wrong, unlike, other, noise):
+    found = [trial for fold in ordered_map(trials, range(FOLDS), jobs) for trial in fold]
+    right, wrong, mock, other = (
+        np.vstack([np.empty((0, len(EVIDENCE))), *(rows for name, rows in found if name == kind)])
+        for kind in ("right", "wrong", "mock", "other")
+    )
     if len(right) == 0:
-        return PRIOR
-    n = len(right)
-    speech = _fit(PRIOR[0], right, [(noise, _NOISE_ODDS * n)])
-    others = [
-        (wrong, len(wrong)),
-        (unlike, _OTHER_WORD_ODDS * n / (1 + 3 * (len(other) > 0))),
-        (other, _OTHER_WORD_ODDS * n * 0.75),
-    ]
-    return np.array([speech, _fit(PRIOR[1], right, others)])
+        return _PRIOR
+    noise = Scorer(trained.models, n_words)(wordless).evidence
+    strangers = [(mock, _OTHER_WORD_ODDS * len(right)), (other, _EXAMPLE_ODDS * len(right))]
+    return np.array([
+        _fit(_PRIOR[0], right, [(noise, _NOISE_ODDS * len(right))]),
+        _fit(_PRIOR[1], right, [(wrong, len(wrong)), *strangers]),
+    ])  # fmt: skip
+
+
+def _trials(
+    clips: HeldOut, n_words: int, share: float, fold: int, rng: np.random.Generator
+) -> Iterator[tuple[str, Array]]:
+    """Evidence from a sample of the clips, and from mock unknown words made of the same."""
+    word, takes, features, scorer = clips
+    real = takes >= 0
+    chance = np.where(real, 1, max(real.sum(), 2) / max(2 * (~real).sum(), 1))
+    chance *= min(share, 1) if word < n_words else 1
+    picked = np.flatnonzero(rng.random(len(takes)) < chance)
+    if len(picked) == 0:
+        return
+    features = features.take(picked)
+    scores, evidence, _ = scorer(features)
+    if word >= n_words:
+        yield "other", evidence
+        return
+    right = scores.argmax(axis=1) == word
+    yield "right", evidence[right]
+    yield "wrong", evidence[~right]
+    # With its own word ruled out, a clip is an unknown word; that needs enough others to remain.
+    if n_words > 3 and fold % 2 == 0:
+        yield "mock", scorer(features, without=word).evidence
+    else:
+        yield "mock", scorer(_backwards(features)).evidence
 
 
 def _backwards(features: Packed) -> Packed:

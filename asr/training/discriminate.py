@@ -1,4 +1,4 @@
-"""Discriminative training of the Gaussians' means, by boosted maximum mutual information.
+"""Discriminative training of means or codeword weights, by boosted maximum mutual information.
 
 Baum-Welch fits each word to its own examples and never looks at the others. This then pulls a
 word towards the examples that it nearly loses, and pushes its rivals away from them.
@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.hmm import GaussianMixtures
+from asr.hmm import Discrete, Emissions, GaussianMixtures
+from asr.hmm.emissions.streams import StreamWeights
 from asr.parallel import ordered_map
 from asr.recognizer.scoring import Scorer
+from asr.training import families
 from asr.training.examples import BATCH_CLIPS, FOLDS, Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import soft_counts
@@ -23,6 +25,7 @@ _SCALE = 0.02  # on log likelihoods, so that near misses count as well as mistak
 _BOOST = 1.0  # the true word's handicap, after scaling
 _RIVALS, _LEAST_CLAIM = 2, 0.05
 _DAMPING, _INERTIA = 2.0, 20.0  # a mean's resistance: times its rival frames, plus frames
+_WEIGHT_INERTIA = 1.0
 _MOST_WORK = 8_000_000  # examples times states; past it, a sample of the examples is used
 
 
@@ -34,13 +37,14 @@ def discriminate(
     progress: Progress,
 ) -> Trained:
     models = trained.models
-    if not isinstance(models.emissions, GaussianMixtures) or len(models) < 2:
+    # Discrete models are chosen for their speed, and this would double their training.
+    if isinstance(models.emissions, Discrete) or len(models) < 2:
         return trained
     pool = [(word, batch) for word, batches in enumerate(examples) for batch in batches]
     share = _MOST_WORK / len(models.moves) / sum(len(batch.features) for _, batch in pool)
     if share < 1:
         pool = _chosen(pool, [rng.random(len(batch.features)) < share for _, batch in pool])
-    shifts = np.zeros((FOLDS, *models.emissions.gaussians.means.shape))
+    shifts: Array | None = None
     for done in range(_ROUNDS):
         progress("contrasting", done, _ROUNDS)
         scorer = Scorer(models, len(models))
@@ -49,15 +53,11 @@ def discriminate(
             soft_counts(models, batches, None, jobs).by_fold
             for batches in _weighted(pool, claims, len(models))
         )
-        mixtures = models.emissions
-        assert isinstance(mixtures, GaussianMixtures)
-        step = _step(mixtures, own, rival)
-        shifts += step
-        models = replace(
-            models, emissions=mixtures.with_means(mixtures.gaussians.means + step.sum(0))
-        )
+        step = _step(models.emissions, own, rival)
+        shifts = step if shifts is None else shifts + step
+        models = replace(models, emissions=families.shifted(models.emissions, step.sum(axis=0)))
         # An example that no rival claims now is unlikely to be claimed later.
-        pool = _chosen(pool, [claimed.any(axis=1) for claimed in claims])
+        pool = _chosen(pool, [claimed.sum(axis=1) > 0 for claimed in claims])
     return trained._replace(models=models, shifts=shifts)
 
 
@@ -87,25 +87,32 @@ def _weighted(
     own: list[list[Batch]] = [[] for _ in range(n_words)]
     rival: list[list[Batch]] = [[] for _ in range(n_words)]
     for (word, batch), claimed in zip(pool, claims, strict=True):
-        if claimed.any():
-            own[word].append(batch._replace(weights=claimed.sum(axis=1)).take(claimed.any(axis=1)))
+        if (lost := claimed.sum(axis=1)).any():
+            own[word].append(batch._replace(weights=lost).take(lost > 0))
     for fold in range(FOLDS):
         inside = [at for at, (_, batch) in enumerate(pool) if batch.fold == fold]
         if not inside:
             continue
         features = Packed.join([pool[at][1].features for at in inside])
         claimed = np.vstack([claims[at] for at in inside])
-        for word in np.flatnonzero(claimed.any(axis=0)):
+        for word in np.flatnonzero(claimed.any(axis=0)).tolist():
             clips = np.flatnonzero(claimed[:, word])
             for part in np.array_split(clips, -(-len(clips) // BATCH_CLIPS)):
                 rival[word].append(Batch(features.take(part), fold, weights=claimed[part, word]))
     return own, rival
 
 
-def _step(mixtures: GaussianMixtures, own: Array, rival: Array) -> Array:
-    """(FOLDS, components, d) the extended Baum-Welch step of the means, as each fold's share."""
-    gaussians, net = mixtures.gaussians, own - rival
-    pull = net[..., 1 : gaussians.dimensions + 1] - net[..., :1] * (
-        gaussians.means - gaussians.origin
-    )
+def _step(emissions: Emissions, own: Array, rival: Array) -> Array:
+    """The extended Baum-Welch step, as each fold's share: see `families.shifted`."""
+    net = own - rival
+    if isinstance(emissions, StreamWeights):
+        counts = np.array([emissions.counts(fold) for fold in net])
+        pull = counts - emissions.weights * counts.sum(axis=3, keepdims=True)
+        seen = emissions.counts((own + rival).sum(axis=0))
+        # Both what was seen and what was expected resist, which keeps each step within 1.
+        return pull / (seen + emissions.weights * seen.sum(axis=2, keepdims=True) + _WEIGHT_INERTIA)
+    assert isinstance(emissions, GaussianMixtures)
+    gaussians = emissions.gaussians
+    centred = gaussians.means - gaussians.origin
+    pull = net[..., 1 : gaussians.dimensions + 1] - net[..., :1] * centred
     return pull / ((net + _DAMPING * rival)[..., :1].sum(axis=0) + _INERTIA)

@@ -16,10 +16,10 @@ _BACKGROUND_COMPONENTS = 32
 _VARIANCE_FLOOR = 0.3  # of the variance within an average state
 _VARIANCE_PRIOR = 60.0  # frames' worth of the average variance, added to each Gaussian's own
 _WEIGHT_FLOOR = 1e-3
-_NEIGHBOUR_PRIOR = 150.0  # frames' worth of a state's counts, spread over nearby codewords
-_NEIGHBOUR_REACH = 1.0
+_NEIGHBOUR_PRIOR = 200.0  # frames' worth of a state's counts, spread over nearby codewords
+_NEIGHBOUR_REACH = 0.5
 _CODEWORD_FLOOR = 0.01  # of an even share
-_SHARED_FLOOR = 0.1
+_SHARED_FLOOR = 0.05
 
 
 def first_state(
@@ -72,10 +72,6 @@ def estimate(emissions: Emissions, statistics: Array) -> Emissions:
         weights = normalized(emissions.counts(statistics) + _NEIGHBOUR_PRIOR * spread, spread)
         return fitted.with_weights(weights).floored(_CODEWORD_FLOOR / weights.shape[2])
     assert isinstance(emissions, GaussianMixtures)
-    return estimate_mixtures(emissions, statistics)
-
-
-def estimate_mixtures(emissions: GaussianMixtures, statistics: Array) -> GaussianMixtures:
     mixtures = emissions.update(statistics).floored(_WEIGHT_FLOOR / emissions.sizes.max())
     gaussians, counts = mixtures.gaussians, statistics[:, :1]
     trust = counts / (counts + _VARIANCE_PRIOR)
@@ -84,6 +80,16 @@ def estimate_mixtures(emissions: GaussianMixtures, statistics: Array) -> Gaussia
     variances = trust * gaussians.covariances + (1 - trust) * average
     smoothed = gaussians.replace(gaussians.means, variances)
     return GaussianMixtures(mixtures.weights, smoothed, mixtures.sizes)
+
+
+def shifted(emissions: Emissions, shift: Array) -> Emissions:
+    """Add to the mixtures' means, or to the logs of the codewords' weights."""
+    if isinstance(emissions, StreamWeights):
+        return emissions.with_weights(
+            normalized(emissions.weights * np.exp(shift), emissions.weights)
+        )
+    assert isinstance(emissions, GaussianMixtures)
+    return emissions.with_means(emissions.gaussians.means + shift)
 
 
 def _average_variance(mixtures: GaussianMixtures, gaussians: Gaussians, counts: Array) -> Array:
@@ -96,7 +102,7 @@ def _neighbours(emissions: Discrete | Semicontinuous) -> Array:
     """(streams, codewords, codewords) where a frame at one codeword might as well have fallen."""
     tables = []
     for book in emissions.codebooks:
-        points = np.float64(book.means if isinstance(book, Gaussians) else book.codewords)
+        points = (book.means if isinstance(book, Gaussians) else book.codewords).astype(float)
         lengths = (points**2).sum(axis=1)
         distances = np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0)
         nearest = np.partition(distances, min(1, len(points) - 1))[:, min(1, len(points) - 1)]

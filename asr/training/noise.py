@@ -31,18 +31,19 @@ def generate(analyzer: Analyzer, rng: np.random.Generator) -> Array:
         colour *= 10 ** rng.normal(0, roughness, colour.shape)
         colour /= colour.sum(axis=1, keepdims=True)
         flicker = white[rng.integers(len(white) - FRAMES, size=(count, 1)) + np.arange(FRAMES)]
-        return flicker * np.float32(colour[:, None])
+        return flicker * np.asarray(colour[:, None], np.float32)
 
     phases = 2 * np.pi * rng.uniform(0.3, 5, (_PIECES, 3, 1)) * seconds
     swell = np.sin(phases + rng.uniform(0, 2 * np.pi, (_PIECES, 3, 1))).sum(axis=1)
     swell = 10 ** (rng.uniform(0, 0.25, (_PIECES, 1)) * swell)
-    noise = sound(_PIECES, 0) * np.float32(swell[..., None])
+    noise = sound(_PIECES, 0) * np.asarray(swell[..., None], np.float32)
     n = round(_KNOCKING_SHARE * _PIECES)
     for _ in range(_KNOCKS):
         since = seconds - rng.uniform(0, seconds[-1], (n, 1))
         decay = (since >= 0) * np.exp(-abs(since) / rng.uniform(0.005, 0.06, (n, 1)))
         noise[:n] += (
-            sound(n, 0.4) * np.float32(decay * 10 ** rng.uniform(0.3, 2, (n, 1)))[..., None]
+            sound(n, 0.4)
+            * np.asarray(decay * 10 ** rng.uniform(0.3, 2, (n, 1)), np.float32)[..., None]
         )
     return noise
 

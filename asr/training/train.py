@@ -80,7 +80,7 @@ def learn(
     jobs: int | None,
     progress: Progress,
 ) -> Learned:
-    """Size the models, augment, design the codebooks or the background, run Baum-Welch, then MMI."""
+    """Size the models, augment, design the background or codebooks, run Baum-Welch, then MMI."""
     material = Material.of(takes, among, rng)
     if not material.words:
         raise CorpusError("there is no word to learn: no usable take is labelled with one")

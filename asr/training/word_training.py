@@ -27,7 +27,7 @@ class Trained(NamedTuple):
     models: WordModels
     counts: Counts  # from which `models` were estimated
     history: list[float]  # log likelihood a frame, before each iteration
-    shifts: Array | None = None  # (folds, components, d) how far each fold later moved the means
+    shifts: Array | None = None  # (folds, ...) how far each fold later moved them
 
     def without_fold(self, fold: int) -> WordModels:
         """The models as they would be without that fold's examples.
@@ -35,12 +35,12 @@ class Trained(NamedTuple):
         Statistics add up, so this needs no retraining: only the alignments have seen the fold.
         """
         statistics = np.delete(self.counts.by_fold, fold, axis=0).sum(axis=0)
-        emissions = self.models.emissions
-        if self.shifts is None or not isinstance(emissions, GaussianMixtures):
-            return replace(self.models, emissions=families.estimate(emissions, statistics))
-        mixtures = families.estimate_mixtures(emissions, statistics)
-        means = mixtures.gaussians.means + np.delete(self.shifts, fold, axis=0).sum(axis=0)
-        return replace(self.models, emissions=mixtures.with_means(means))
+        emissions = families.estimate(self.models.emissions, statistics)
+        if self.shifts is not None:
+            emissions = families.shifted(
+                emissions, np.delete(self.shifts, fold, axis=0).sum(axis=0)
+            )
+        return replace(self.models, emissions=emissions)
 
 
 def train_words(

@@ -189,7 +189,7 @@ class GaussianMixtures(Emissions):
 
     @cached_property
     def _groups(self) -> list[tuple[Array, Array, Array]]:
-        """States of equal size; their (size * states,) components; and the coefficients of those."""
+        """States of equal size, with their (size * states,) components and coefficients."""
         groups = []
         for size in sorted(set(self.sizes.tolist())):
             states = np.flatnonzero(self.sizes == size)

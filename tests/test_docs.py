@@ -1,0 +1,42 @@
+"""The manual's examples, run as written."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+
+
+def blocks(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.S | re.M)
+    assert found
+    return found
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/hmm.md"])
+def test_python_examples(page, checkout):
+    done = subprocess.run(
+        [sys.executable, "-c", "".join(blocks(page, "python"))], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_command_line_examples(checkout):
+    script = f'asr() {{ "{sys.executable}" -m asr "$@"; }}\n' + "".join(blocks("docs/cli.md", "sh"))
+    done = subprocess.run(["sh", "-ec", script], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert {"report.html", "why.png", "tuned.asr", "clips.csv"} <= set(os.listdir())
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("[dm]*/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
