@@ -54,11 +54,12 @@ class kernel(Generic[P, R]):
 
 
 @contextmanager
-def interpreted_if_small(audio_seconds: float) -> Iterator[None]:
+def interpreted_if_small(audio_seconds: float, clips: int) -> Iterator[None]:
     """Interpret the kernels for this job, if the process has had little audio and no compiler."""
     global _seconds_left
+    small = _seconds_left > (audio_seconds if clips > 1 else 0)
     _seconds_left -= audio_seconds
-    token = _interpreting.set(_seconds_left > 0 or _interpreting.get())
+    token = _interpreting.set(small)
     try:
         yield
     finally:

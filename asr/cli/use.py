@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import asr
 from asr.cli import options as o
-from asr.cli.console import show, show_json, show_table, tell
+from asr.cli.console import show, show_json, show_table, tell, working
 from asr.cli.recognize import describe, recognize_files
 from asr.output import check_result_path
 from asr.settings import DEFAULT_THRESHOLD
@@ -52,7 +52,7 @@ def listen(
     from asr.live.listener import warm_up
 
     recognizer = asr.load(model)
-    if source is None or source == "-":
+    with working():
         warm_up(recognizer)
     with _open(source, rate, device) as stream, suppress(KeyboardInterrupt):
         listener = asr.Listener(recognizer, stream.rate, threshold=threshold)

@@ -1,7 +1,10 @@
 """Pictures of an evaluation, a model and a single decision."""
 
+import atexit
 import io
 import os
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -64,8 +67,11 @@ def plot_model(recognizer: Recognizer, path: Location) -> None:
 
         emissions = models.emissions.take(states)
         if isinstance(emissions, GaussianMixtures):
-            image = emitted.imshow(emissions.means().T, aspect="auto", cmap="RdBu_r", clim=(-2, 2))
-            emitted.set(title="Emissions: mean of each state", ylabel="feature")
+            means = emissions.means()
+            image = emitted.imshow(
+                (means - means.mean(axis=0)).T, aspect="auto", cmap="RdBu_r", clim=(-2, 2)
+            )
+            emitted.set(title="Emissions: each state's mean, less the average", ylabel="feature")
         elif isinstance(emissions, StreamWeights):
             image = emitted.imshow(np.log10(np.hstack(list(emissions.weights))).T, aspect="auto")
             emitted.set(title="Emissions: log10 probability", ylabel="codeword, stream by stream")
@@ -79,19 +85,14 @@ def plot_model(recognizer: Recognizer, path: Location) -> None:
 
 def plot_explanation(recognizer: Recognizer, clip: Clip, path: Location) -> None:
     """The spectrogram, the best word's path through its states, and each word's score."""
-    import librosa
-
     result, (times, states) = recognizer.recognize(clip), recognizer.align(clip)
     ranked = result.alternatives[:_MOST_LABELS]
     height = float(np.clip(1 + 0.2 * len(ranked), 5.5, 24))
     with _figure(path, (11, height), recognizer.words) as figure:
         panels = figure.subplot_mosaic("ac;bc", width_ratios=[2, 1], height_ratios=[3, 2])
         rate = recognizer.rate
-        window, hop = rate // 40, rate // 200
-        samples = np.pad(clip.at(rate), (0, max(0, 2 * window - len(clip.at(rate)))))
-        spectrum = abs(librosa.stft(samples, n_fft=2 * window, win_length=window, hop_length=hop))
-        decibels = librosa.amplitude_to_db(spectrum / max(spectrum.max(), 1e-30), top_db=70)
-        extent = 0, len(samples) / rate, 0, rate / 2000
+        extent = 0, clip.seconds, 0, rate / 2000
+        decibels = _spectrogram(clip.at(rate), rate)
         panels["a"].imshow(decibels, origin="lower", aspect="auto", extent=extent, cmap="magma")
         panels["a"].set(title="Spectrogram", ylabel="kHz")
         panels["b"].sharex(panels["a"])
@@ -106,6 +107,23 @@ def plot_explanation(recognizer: Recognizer, clip: Clip, path: Location) -> None
         panels["c"].set_ylim(len(words) - 0.4, -0.6)
         answer = f"no word ({result.reason})" if result.word is None else _short(result.word)
         figure.suptitle(f"Heard {answer}\u200e, confidence {result.confidence:.2f}")
+
+
+def _spectrogram(samples: np.ndarray, rate: int) -> np.ndarray:
+    """(bins, frames) decibels below the peak."""
+    import librosa
+    import numba
+
+    window = rate // 40
+    samples = np.pad(samples, (0, max(0, 2 * window - len(samples))))
+    try:
+        stft = librosa.stft
+    except RuntimeError:  # librosa cannot be imported without somewhere to cache compiled code
+        numba.config.CACHE_DIR = tempfile.mkdtemp()  # type: ignore[attr-defined]
+        atexit.register(shutil.rmtree, numba.config.CACHE_DIR)  # type: ignore[attr-defined]
+        stft = librosa.stft
+    spectrum = abs(stft(samples, n_fft=2 * window, win_length=window, hop_length=window // 5))
+    return librosa.amplitude_to_db(spectrum / max(spectrum.max(), 1e-30), top_db=70)
 
 
 @contextmanager

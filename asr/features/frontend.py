@@ -16,7 +16,7 @@ CEPSTRA = 11  # the energy included
 DIMENSIONS = 3 * CEPSTRA
 # Of the loud frames' mean. All of it would cancel the microphone, but in a clip this short the
 # mean is also part of the word.
-_MEAN_SHARE = 0.25
+_MEAN_SHARE = 0.2
 _TILT = 2.0
 
 

@@ -48,6 +48,7 @@ class Recorder:
         except OSError as error:
             raise OutputError(f"{error.filename}: cannot write: {error.strerror}") from None
         check_writable(self.folder / "take.wav")
+        Segmenter(8000).feed(np.zeros(8000))  # loads the kernels before anyone speaks
         # Round by round, so that the takes of a word are not copies of one another.
         self.missing = [(word, n + 1) for n in range(takes) for word in words if n >= done[word]]
 

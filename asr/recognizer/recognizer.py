@@ -115,7 +115,7 @@ class Recognizer(Model):
     def align(self, clip: Clip) -> tuple[Array, Array]:
         """(frames,) times in seconds, and the best word's state at each: 1, 2, ... or 0 outside."""
         analyzer = self.front_end.analyzer
-        with interpreted_if_small(clip.seconds):
+        with interpreted_if_small(clip.seconds, 1):
             spectra, offsets = analyzer.clips([clip.at(self.rate)])
             features, shifts = self.front_end.features(spectra)
             scores, _, path = self._scorer(features)
@@ -136,7 +136,7 @@ class Recognizer(Model):
     ) -> list[Result]:
         # The interpreter's time grows with the model as well as with the audio.
         work = sum(clip.seconds for clip in clips) * max(len(self.models.moves) / 200, 1)
-        with interpreted_if_small(work):
+        with interpreted_if_small(work, len(clips)):
             spectra = self.front_end.analyzer.clips([clip.at(self.rate) for clip in clips])[0]
             return self.recognize_spectra(spectra, scoring, threshold)
 

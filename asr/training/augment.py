@@ -12,8 +12,8 @@ from asr.training.noise import FRAMES, random_curves
 
 _TEMPO = 0.4  # log ratios, either way
 _VOCAL_TRACT = 0.12
-_CHANNEL_DECIBELS = 1.5
-_PADDING_SECONDS = 0.3
+_CHANNEL_DECIBELS = 3.0
+_PADDING_SECONDS = 0.35
 _NOISY_SHARE, _NOISY_DECIBELS, _QUIET_DECIBELS = 0.6, (5, 40), (35, 60)
 _ECHO_SHARE, _ECHO_SECONDS = 0.1, (0.15, 0.7)
 _TELEPHONE_SHARE = 0.08

@@ -24,7 +24,7 @@ _ROUNDS = 3
 _SCALE = 0.02  # on log likelihoods, so that near misses count as well as mistakes
 _BOOST = 1.0  # the true word's handicap, after scaling
 _RIVALS, _LEAST_CLAIM = 2, 0.05
-_DAMPING, _INERTIA = 2.0, 20.0  # a mean's resistance: times its rival frames, plus frames
+_DAMPING, _INERTIA = 2.0, 30.0  # a mean's resistance: times its rival frames, plus frames
 _WEIGHT_INERTIA = 1.0
 _MOST_WORK = 8_000_000  # examples times states; past it, a sample of the examples is used
 

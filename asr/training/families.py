@@ -12,9 +12,9 @@ from asr.settings import Emission
 from asr.vq import lbg
 
 _STREAMS = [CEPSTRA] * 3  # cepstra, deltas and delta-deltas each get a codebook
-_BACKGROUND_COMPONENTS = 32
-_VARIANCE_FLOOR = 0.3  # of the variance within an average state
-_VARIANCE_PRIOR = 60.0  # frames' worth of the average variance, added to each Gaussian's own
+_BACKGROUND_COMPONENTS = 24
+_VARIANCE_FLOOR = 0.4  # of the variance within an average state
+_VARIANCE_PRIOR = 120.0  # frames' worth of the average variance, added to each Gaussian's own
 _WEIGHT_FLOOR = 1e-3
 _NEIGHBOUR_PRIOR = 200.0  # frames' worth of a state's counts, spread over nearby codewords
 _NEIGHBOUR_REACH = 0.5

@@ -10,7 +10,7 @@ from asr.features import HOP_SECONDS
 from asr.settings import Settings
 from asr.training.examples import Material
 
-_STATES, _TYPICAL_SECONDS, _STATE_RANGE = 13, 0.4, (5, 24)
+_STATES, _TYPICAL_SECONDS, _STATE_RANGE = 14, 0.4, (5, 24)
 _MOST_MIXTURES = 8
 _CODEWORD_RANGE = 32, 256
 _MAX_PARAMETERS = 100_000_000

@@ -17,10 +17,10 @@ from asr.training.examples import Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import Counts, segmental_counts, soft_counts
 
-_FIRST_MOVES = 0.5, 0.45, 0.05
+_FIRST_MOVES = 0.65, 0.3, 0.05
 _MOVE_FLOOR = 0.01
-_THRESHOLD = 0.01  # relative gain in normalized probability at which a stage ends
-_GROWING_ITERATIONS, _FINAL_ITERATIONS = 2, 2
+_THRESHOLD = 0.2  # relative gain in normalized probability at which training ends
+_GROWING_ITERATIONS, _MOST_ITERATIONS = 2, 8
 
 
 class Trained(NamedTuple):
@@ -65,8 +65,8 @@ def train_words(
         emissions = families.with_variance_floor(emissions, statistics)
     models = replace(models, emissions=families.estimate(emissions, statistics))
 
-    rounds = int(mixtures.max() - 1).bit_length() if isinstance(emissions, GaussianMixtures) else 1
-    stages = [_GROWING_ITERATIONS] * rounds + [_FINAL_ITERATIONS]
+    rounds = int(mixtures.max() - 1).bit_length() if isinstance(emissions, GaussianMixtures) else 0
+    stages = [_GROWING_ITERATIONS] * rounds + [_MOST_ITERATIONS]
     history: list[float] = []
     for stage, iterations in enumerate(stages):
         if stage and isinstance(models.emissions, GaussianMixtures):
