@@ -103,10 +103,18 @@ def test_wav_on_a_pipe(subtype, length):
     assert np.array_equal(np.concatenate(list(stream.blocks)), expected)
 
 
-@pytest.mark.parametrize("data", [b"", b"fLaC" + bytes(99), b"RIFF" + bytes(99)])
+def test_one_wav_after_another_on_a_pipe():
+    data = wav(clip(1).samples) + b"LIST\4\0\0\0INFO" + wav(clip(2).samples)
+    samples = np.concatenate(list(open_pipe(io.BytesIO(data), 16000).blocks))
+    assert np.array_equal(samples, np.r_[clip(1).samples, clip(2).samples])
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"fLaC" + bytes(99), b"RIFF" + bytes(99), wav(np.zeros(999))[:500]]
+)
 def test_a_pipe_of_something_else(data):
     with pytest.raises(AudioError, match="standard input"):
-        open_pipe(io.BytesIO(data), 16000)
+        list(open_pipe(io.BytesIO(data), 16000).blocks)
 
 
 def test_a_word_is_printed_while_the_pipe_is_open(model_path):

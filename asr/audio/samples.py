@@ -15,6 +15,8 @@ _MAX_LEVEL = 1e12  # far above 32-bit integers stored as floats; powers still fi
 
 
 def check_format(name: str, rate: float, channels: int = 1) -> None:
+    if not isinstance(rate, int | float | np.number):
+        raise AudioError(f"{name}: the rate must be a number, and come after the samples")
     if not MIN_RATE <= rate <= MAX_RATE:
         raise AudioError(f"{name}: sample rate {rate} Hz is not from {MIN_RATE} to {MAX_RATE} Hz")
     if not 1 <= channels <= MAX_CHANNELS:

@@ -11,6 +11,7 @@ import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, show_table, tell, working
 from asr.cli.recognize import describe, recognize_files
+from asr.errors import AudioError
 from asr.output import check_result_path
 from asr.settings import DEFAULT_THRESHOLD
 
@@ -99,4 +100,6 @@ def _open(source: str | None, rate: int, device: str | None) -> AbstractContextM
     if source == "-":
         pipe: Any = sys.stdin.buffer
         return nullcontext(open_pipe(pipe, rate))
+    if source and source.lower().endswith((".raw", ".pcm")):
+        raise AudioError(f"{source}: give raw PCM on standard input: asr listen - < {source}")
     return open_microphone(device) if source is None else open_audio(source)

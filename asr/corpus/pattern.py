@@ -8,6 +8,8 @@ from asr.corpus.walk import is_audio
 from asr.errors import CorpusError, SettingsError
 
 _MAX_FIELDS = 8
+# A take's number straight after a word: `apple01`, `apple_1`, `apple (2)`, or none at all.
+TAKE = r"(?:(?:[ _.-]+|(?<![0-9]))\(?[0-9]+\)?)?"
 
 
 class Pattern:
@@ -19,6 +21,7 @@ class Pattern:
     def __init__(self, text: str) -> None:
         self.text = text
         stem = label(os.path.splitext(text)[0] if is_audio(text) else text).replace("\\", "/")
+        self._depth = stem.count("/")
         parts = re.split(r"(\{\w*\}|\*)", stem)
         fields = parts[1::2]
         if "{word}" not in fields or len(fields) > _MAX_FIELDS:
@@ -27,18 +30,21 @@ class Pattern:
         for at, field in enumerate(fields):
             if field in ("{word}", "{speaker}"):
                 # The word takes the spare underscores of `turn_on_anna_1`.
-                body = "[^/]+" if field == "{word}" and parts[2 * at + 2] else "[^/]+?"
+                greedy = field == "{word}" and parts[2 * at + 2] and "}{take}" not in stem
                 name = field[1:-1]
+                body = "[^/]+" if greedy else "[^/]+?"
                 regex = f"(?P={name})" if field in fields[:at] else f"(?P<{name}>{body})"
+            elif field == "{take}":
+                regex = "[0-9]+" if parts[2 * at] or not at else TAKE
             else:
-                regex = {"{take}": r"\d+", "*": "[^/]*"}.get(field, "[^/]+?")
+                regex = "[^/]*?" if field == "*" else "[^/]+?"
             parts[2 * at + 1] = regex
-        self._regex = re.compile("(?:^|/)" + "".join(parts) + r"\Z")
+        self._regex = re.compile("".join(parts))
 
     def read(self, path: str) -> tuple[str, str | None]:
         """The word, and the speaker if the pattern has one."""
         stem = label(os.path.splitext(os.path.abspath(path))[0]).replace(os.sep, "/")
-        match = self._regex.search(stem)
+        match = self._regex.fullmatch("/".join(stem.split("/")[-1 - self._depth :]))
         if not match or not label(match["word"]):
             raise CorpusError(f"{path}: does not match the pattern {self.text}")
         return label(match["word"]), label(match.groupdict().get("speaker", "")) or None

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from asr.audio import Source
-from asr.corpus.layouts import read_layout
+from asr.audio import Source, name_of
+from asr.corpus.layouts import infer_pattern
 from asr.corpus.manifest import read_manifest
 from asr.corpus.pattern import Pattern
 from asr.corpus.utterance import NEGATIVES, Corpus, Utterance, label
@@ -55,7 +55,19 @@ def read_corpus(
         _label(os.path.dirname(loose[0][0]) or ".", loose, scheme, vocabulary, corpus)
     if not corpus.utterances:
         raise CorpusError("there are no recordings in the data")
-    return corpus
+    return _without_repeats(corpus)
+
+
+def _without_repeats(corpus: Corpus) -> Corpus:
+    """A file that is listed twice under the same word, as by overlapping folders, counts once."""
+    once: dict[object, Utterance] = {}
+    for number, utterance in enumerate(corpus.utterances):
+        source = utterance.source
+        key = number if isinstance(source, tuple) else (os.path.abspath(source), utterance.word)
+        once.setdefault(key, utterance)
+    if repeats := len(corpus.utterances) - len(once):
+        corpus.notes.append(f"left out {count(repeats, 'repeated listing')} of the same file")
+    return Corpus(list(once.values()), corpus.notes)
 
 
 def _pairs(words: Mapping[str, Iterable[Source]]) -> list[tuple[Source, str]]:
@@ -71,8 +83,8 @@ def _utterance(item: tuple[Any, ...]) -> Utterance:
     if len(item) not in (2, 3) or not isinstance(item[0], str | os.PathLike | tuple):
         raise CorpusError("expected (source, word[, speaker]); a source is a path or (array, rate)")
     source, word, speaker = item[0], item[1], item[2] if len(item) == 3 else None
-    if not label(word):
-        raise CorpusError("a word's label is empty")
+    if word is None or word != word or not label(word):  # NaN is a table's missing value
+        raise CorpusError(f"{name_of(source)}: its word is missing")
     return Utterance(source, label(word), None if speaker is None else label(speaker))
 
 
@@ -113,6 +125,12 @@ def _listed(folder: str, name: str) -> set[str]:
     return {os.path.splitext(line.strip().replace("\\", "/"))[0] for line in lines if line.strip()}
 
 
+def _negative(names: tuple[str, ...]) -> str | None:
+    """The label that marks a file as no word: a folder's name, or the start of its own."""
+    marks = (mark for mark in sorted(NEGATIVES) if mark in names or names[-1].startswith(mark))
+    return next(marks, None)
+
+
 def _label(
     name: str,
     files: list[_Found],
@@ -123,7 +141,7 @@ def _label(
     """Add the files to the corpus, under their words."""
     spoken = []
     for path, names in files:
-        if negative := next((folder for folder in names[:-1] if folder in NEGATIVES), None):
+        if negative := _negative(names):
             corpus.utterances.append(Utterance(path, negative))
         elif pattern:
             corpus.utterances.append(Utterance(path, *pattern.read(path)))
@@ -137,6 +155,5 @@ def _label(
         corpus.notes.extend(f"{path}: left out, as it is in no word's folder" for path in strays)
         spoken = [file for file in spoken if len(file[1]) > 2]
     if spoken:
-        paths = [path for path, _ in spoken]
-        reading = read_layout(name, [names for _, names in spoken], vocabulary)
-        corpus.utterances.extend(map(Utterance, paths, reading.words, reading.speakers))
+        pattern = infer_pattern(name, [names for _, names in spoken], vocabulary)
+        corpus.utterances.extend(Utterance(path, *pattern.read(path)) for path, _ in spoken)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +63,8 @@ def _mislabelled(
     """Takes that models trained without them hear as another word."""
     if len(set(takes.words[takes.usable]) & set(takes.vocabulary)) < 2:
         return
+    # Held out by take: a model that has never heard the speaker would raise false alarms.
+    takes = replace(takes, utterances=[u._replace(speaker=None) for u in takes.utterances])
     with single_threaded_blas():
         rng = np.random.default_rng(0)
         material, _, examples, trained = learn(takes, Settings(), None, rng, jobs, progress)

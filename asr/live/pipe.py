@@ -16,7 +16,17 @@ _SAMPLE_BYTES = {
     "PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4,
     "DOUBLE": 8,
 }  # fmt: skip
-_OTHER_FORMATS = (b"fLaC", b"OggS", b"ID3", b"FORM", b"RIFX", b"RF64", b"\x1aE\xdf\xa3")
+_OTHER_FORMATS = (
+    b"fLaC",
+    b"OggS",
+    b"ID3",
+    b"FORM",
+    b"RIFX",
+    b"RF64",
+    b".snd",
+    b"caff",
+    b"\x1aE\xdf\xa3",
+)
 _MAX_HEADER = 1 << 20
 
 
@@ -36,6 +46,25 @@ def open_pipe(pipe: Pipe, raw_rate: int) -> Stream:
         check_format(NAME, raw_rate)
         return Stream(raw_rate, _blocks(pipe, start, None, raw_rate, 1, "PCM_16"))
 
+    first = _wav(pipe, start)
+    return Stream(first.rate, _joined(pipe, first))
+
+
+def _joined(pipe: Pipe, stream: Stream) -> Iterator[Array]:
+    """The samples of this WAV and of any that follow it, as from `cat *.wav`."""
+    rate = stream.rate
+    while True:
+        yield from stream.blocks
+        recent = b""
+        while recent[:4] != b"RIFF" or recent[8:] != b"WAVE":  # past any metadata at the end
+            if not (byte := pipe.read(1)):
+                return
+            recent = (recent + byte)[-12:]
+        if (stream := _wav(pipe, recent)).rate != rate:
+            raise AudioError(f"{NAME}: the rate changes from {rate} to {stream.rate} Hz")
+
+
+def _wav(pipe: Pipe, start: bytes) -> Stream:
     header, size = start, 0
     while len(chunk := pipe.read(8)) == 8:
         size = int.from_bytes(chunk[4:], "little")
@@ -69,3 +98,5 @@ def _blocks(
             )  # fmt: skip
             data = data[whole:]
             yield as_floats(NAME, block)
+    if left:
+        raise AudioError(f"{NAME}: truncated, {left:,} bytes before the end that its header gives")

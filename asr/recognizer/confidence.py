@@ -94,5 +94,5 @@ def _evidence(
         out[clip, 6] = filler
         out[clip, 7] = 5 * (1 - visited / (chains[word + 1] - chains[word]))
         out[clip, 8] = max(outside - inside, -2.5)
-        out[clip, 9] = min(max(inside - quietest, 0.0), 2.5)
+        out[clip, 9] = 2.5 + 2 * math.log(min(max(inside - quietest, 0.01), 2.5) / 2.5)
         out[clip, 10] = 2 * math.log(min(frames, 15) / 15)

@@ -77,6 +77,8 @@ class Recognizer(Model):
         A source that cannot be read gives its error in place of a result.
         """
         _check(scoring, threshold)
+        if isinstance(sources, str):
+            sources = [sources]
 
         def work(chunk: list[Source]) -> list[Result | AudioError]:
             answers: list[Result | AudioError] = []

@@ -11,6 +11,7 @@ from asr.parallel import single_threaded_blas
 from asr.recognizer import Recognizer, Summary
 from asr.recognizer.words import BACKGROUND
 from asr.training import sizing
+from asr.training.discriminate import discriminate
 from asr.training.examples import Material
 from asr.training.progress import Progress, quiet
 from asr.training.reestimate import soft_counts
@@ -18,8 +19,9 @@ from asr.training.takes import read_takes, vocabulary_of
 from asr.training.word_training import train_words
 
 _ROUNDS = 2
-_INERTIA = 15.0  # frames, copies included, that the old parameters count for
-_BACKGROUND_INERTIA = 20.0  # times as many: it must not forget the noises that it knows
+_INERTIA = 8.0  # frames, copies included, that the old parameters count for
+_CODEWORD_INERTIA = 60.0  # the same, for a whole state's weights
+_BACKGROUND_INERTIA = 40.0  # times as many: it must not forget the noises that it knows
 _TRANSFORM_PRIOR = 200.0  # frames that favour leaving the means where they are
 
 
@@ -48,6 +50,7 @@ def adapt(
             progress("adapting", done, _ROUNDS)
             statistics = soft_counts(models, known, wordless, jobs).emissions
             models = replace(old, emissions=_moved(old.emissions, statistics))
+        models, _ = discriminate(models, known, rng, jobs, progress)
 
         if new := [label for label in material.labels if label not in labels]:
             sizes, mixtures, _ = sizing.plan(material, new, recognizer.settings)
@@ -73,7 +76,7 @@ def _moved(emissions: Emissions, statistics: Array) -> Emissions:
     statistics = statistics.copy()
     statistics[emissions.rows(np.array([BACKGROUND]))] /= _BACKGROUND_INERTIA
     if not isinstance(emissions, GaussianMixtures):
-        return emissions.update(statistics, 4 * _INERTIA)
+        return emissions.update(statistics, _CODEWORD_INERTIA)
     shifted = _transformed(emissions, statistics)
     adapted = shifted.update(statistics, _INERTIA)
     # A few takes say little about how much a voice varies, so the variances stay.

@@ -14,11 +14,11 @@ from asr.hmm import Discrete, Emissions, GaussianMixtures
 from asr.hmm.emissions.streams import StreamWeights
 from asr.parallel import ordered_map
 from asr.recognizer.scoring import Scorer
+from asr.recognizer.words import WordModels
 from asr.training import families
 from asr.training.examples import BATCH_CLIPS, FOLDS, Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import soft_counts
-from asr.training.word_training import Trained
 
 _ROUNDS = 3
 _SCALE = 0.02  # on log likelihoods, so that near misses count as well as mistakes
@@ -30,16 +30,16 @@ _MOST_WORK = 8_000_000  # examples times states; past it, a sample of the exampl
 
 
 def discriminate(
-    trained: Trained,
+    models: WordModels,
     examples: Sequence[list[Batch]],
     rng: np.random.Generator,
     jobs: int | None,
     progress: Progress,
-) -> Trained:
-    models = trained.models
+) -> tuple[WordModels, Array | None]:
+    """The new models, and (FOLDS, ...) how far each fold's examples moved them."""
     # Discrete models are chosen for their speed, and this would double their training.
-    if isinstance(models.emissions, Discrete) or len(models) < 2:
-        return trained
+    if isinstance(models.emissions, Discrete) or len(models) < 2 or not any(examples):
+        return models, None
     pool = [(word, batch) for word, batches in enumerate(examples) for batch in batches]
     share = _MOST_WORK / len(models.moves) / sum(len(batch.features) for _, batch in pool)
     if share < 1:
@@ -58,7 +58,7 @@ def discriminate(
         models = replace(models, emissions=families.shifted(models.emissions, step.sum(axis=0)))
         # An example that no rival claims now is unlikely to be claimed later.
         pool = _chosen(pool, [claimed.sum(axis=1) > 0 for claimed in claims])
-    return trained._replace(models=models, shifts=shifts)
+    return models, shifts
 
 
 def _claims(scorer: Scorer, word: int, batch: Batch) -> Array:

@@ -93,8 +93,8 @@ def learn(
     speech, quiet_frames = _sample_frames(examples, wordless, rng)
     background = families.first_state(settings.emission, codewords, speech, quiet_frames, jobs)
     trained = train_words(background, sizes, mixtures, examples, wordless, jobs, progress)
-    trained = discriminate(trained, examples, rng, jobs, progress)
-    return Learned(material, front_end, examples, trained)
+    models, shifts = discriminate(trained.models, examples, rng, jobs, progress)
+    return Learned(material, front_end, examples, trained._replace(models=models, shifts=shifts))
 
 
 def _standardized(front_end: FrontEnd, material: Material, rng: np.random.Generator) -> FrontEnd:
