@@ -15,7 +15,7 @@ from asr.training.word_training import Trained
 
 # What the judges believe before they see any data: see EVIDENCE for the columns.
 _PRIOR = np.array([
-    [0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 0.0, -1.0, 1.0, 1.0],
+    [-0.7, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, -0.7, -1.0, 1.5, 1.0],
     [2.0, 0.7, 0.7, 0.0, 0.5, 1.0, 1.0, -0.5, -0.5, 0.0, 0.0],
 ])  # fmt: skip
 _PRIOR_STRENGTH = 5.0
