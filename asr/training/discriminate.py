@@ -6,6 +6,7 @@ word towards the examples that it nearly loses, and pushes its rivals away from 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,12 +21,13 @@ from asr.training.examples import BATCH_CLIPS, FOLDS, Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import soft_counts
 
-_ROUNDS = 3
-_SCALE = 0.02  # on log likelihoods, so that near misses count as well as mistakes
-_BOOST = 1.0  # the true word's handicap, after scaling
+_ROUNDS, _DISCRETE_ROUNDS = 3, 2
+# On log likelihoods, so that near misses count as well as mistakes. Codewords score less sharply.
+_SCALE, _CODEWORD_SCALE = 0.02, 0.05
+_BOOST = 50.0  # the true word's handicap, in log likelihood
 _RIVALS, _LEAST_CLAIM = 2, 0.05
 _DAMPING, _INERTIA = 2.0, 30.0  # a mean's resistance: times its rival frames, plus frames
-_WEIGHT_INERTIA = 1.0
+_WEIGHT_INERTIA = 0.2
 _MOST_WORK = 8_000_000  # examples times states; past it, a sample of the examples is used
 
 
@@ -37,18 +39,19 @@ def discriminate(
     progress: Progress,
 ) -> tuple[WordModels, Array | None]:
     """The new models, and (FOLDS, ...) how far each fold's examples moved them."""
-    # Discrete models are chosen for their speed, and this would double their training.
-    if isinstance(models.emissions, Discrete) or len(models) < 2 or not any(examples):
+    if len(models) < 2 or not any(examples):
         return models, None
     pool = [(word, batch) for word, batches in enumerate(examples) for batch in batches]
     share = _MOST_WORK / len(models.moves) / sum(len(batch.features) for _, batch in pool)
     if share < 1:
         pool = _chosen(pool, [rng.random(len(batch.features)) < share for _, batch in pool])
+    scale = _CODEWORD_SCALE if isinstance(models.emissions, StreamWeights) else _SCALE
     shifts: Array | None = None
-    for done in range(_ROUNDS):
-        progress("contrasting", done, _ROUNDS)
-        scorer = Scorer(models, len(models))
-        claims = list(ordered_map(lambda item, s=scorer: _claims(s, *item), pool, jobs))  # type: ignore[misc]
+    rounds = _DISCRETE_ROUNDS if isinstance(models.emissions, Discrete) else _ROUNDS
+    for done in range(rounds):
+        progress("contrasting", done, rounds)
+        claiming = partial(_claims, Scorer(models, len(models)), scale)
+        claims = list(ordered_map(claiming, pool, jobs))
         own, rival = (
             soft_counts(models, batches, None, jobs).by_fold
             for batches in _weighted(pool, claims, len(models))
@@ -61,11 +64,12 @@ def discriminate(
     return models, shifts
 
 
-def _claims(scorer: Scorer, word: int, batch: Batch) -> Array:
+def _claims(scorer: Scorer, scale: float, example: tuple[int, Batch]) -> Array:
     """(clips, words) the posterior of each clip's strongest rivals; zero for all other words."""
-    scores = _SCALE * scorer.scores(batch.features).astype(np.float64)
+    word, batch = example
+    scores = scorer.scores(batch.features).astype(np.float64)
     scores[:, word] -= _BOOST
-    claims = np.exp(scores - scores.max(axis=1, keepdims=True))
+    claims = np.exp(scale * (scores - scores.max(axis=1, keepdims=True)))
     claims /= claims.sum(axis=1, keepdims=True)
     claims[:, word] = 0
     weakest = np.sort(claims, axis=1)[:, -_RIVALS, None]

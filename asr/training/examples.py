@@ -18,8 +18,8 @@ from asr.training.takes import Takes, vocabulary_of
 
 FOLDS = 4  # of the takes, for held-out scores
 BATCH_CLIPS = 160
-# Augmented copies of a word: about this many, within these multiples of its takes.
-_COPIES, _COPIES_EACH, _MOST_COPIES = 300, (1, 12), 1000
+# A word gets this many augmented copies, or one a take if that is more, within two limits.
+_COPIES, _COPIES_A_TAKE, _MOST_COPIES = 300, 12, 1000
 _WORDLESS_SHARE, _WORDLESS_CLIPS = 0.05, (100, 600)
 
 
@@ -46,6 +46,7 @@ class Material:
     spans: Array  # (takes, 2)
     folds: Array  # (takes,)
     noise: Array  # (pieces, frames, bands)
+    effort: float = 1.0  # scales the number of copies, where takes are plenty
 
     @classmethod
     def of(cls, takes: Takes, among: Array | None, rng: np.random.Generator) -> "Material":
@@ -94,7 +95,7 @@ class Material:
 
     def copies_of(self, word: str) -> int:
         n = len(self.members[word])
-        return min(int(np.clip(_COPIES, _COPIES_EACH[0] * n, _COPIES_EACH[1] * n)), _MOST_COPIES)
+        return min(int(self.effort * max(_COPIES, n)), _COPIES_A_TAKE * n, _MOST_COPIES)
 
     def examples(
         self,

@@ -20,8 +20,9 @@ from asr.training.examples import Batch, Material
 from asr.training.progress import Progress, quiet
 from asr.training.reestimate import place_in_word
 from asr.training.takes import Takes, read_takes
-from asr.training.word_training import Trained, train_words
+from asr.training.word_training import Trained, prepared, train_words
 
+_DISCRETE_EFFORT = 0.3  # that family is chosen for speed, and more copies do little for it
 _SAMPLE_TAKES = 500
 _SAMPLE_FRAMES = 12_000, 6_000  # of speech and of background, to design codebooks on
 
@@ -84,6 +85,8 @@ def learn(
     material = Material.of(takes, among, rng)
     if not material.words:
         raise CorpusError("there is no word to learn: no usable take is labelled with one")
+    if settings.emission == "discrete":
+        material = replace(material, effort=_DISCRETE_EFFORT)
     sizes, mixtures, codewords = sizing.plan(material, material.labels, settings)
     progress("augmenting", 0, 1)
     front_end = FrontEnd(settings.features, takes.analyzer, np.ones(DIMENSIONS, np.float32))
@@ -92,8 +95,9 @@ def learn(
     wordless = front_end.features(material.wordless(rng))[0]
     speech, quiet_frames = _sample_frames(examples, wordless, rng)
     background = families.first_state(settings.emission, codewords, speech, quiet_frames, jobs)
-    trained = train_words(background, sizes, mixtures, examples, wordless, jobs, progress)
-    models, shifts = discriminate(trained.models, examples, rng, jobs, progress)
+    ready = prepared(background, examples, jobs)
+    trained = train_words(background, sizes, mixtures, ready, wordless, jobs, progress)
+    models, shifts = discriminate(trained.models, ready, rng, jobs, progress)
     return Learned(material, front_end, examples, trained._replace(models=models, shifts=shifts))
 
 

@@ -55,8 +55,6 @@ def train_words(
     keep_floor: bool = False,
 ) -> Trained:
     """Word `w` gets `sizes[w]` states, of `mixtures[w]` Gaussians each if the family has them."""
-    if isinstance(background, Discrete):  # the codebooks are final, so quantize only once
-        examples = list(ordered_map(lambda own: _quantized(background, own), examples, jobs))
     allowed = allowed_moves(sizes)
     emissions = background.joined([families.blank_states(background, int(sizes.sum()))])
     models = WordModels(sizes, normalized(allowed * _FIRST_MOVES, allowed), emissions)
@@ -84,10 +82,15 @@ def train_words(
     return Trained(models, counts, history)
 
 
-def _quantized(emissions: Emissions, batches: list[Batch]) -> list[Batch]:
-    return [
-        batch._replace(
-            features=Packed(emissions.encode(batch.features.rows), batch.features.bounds)
-        )
-        for batch in batches
-    ]
+def prepared(
+    emissions: Emissions, examples: Sequence[list[Batch]], jobs: int | None
+) -> Sequence[list[Batch]]:
+    """The examples as training reads them: for discrete models, quantized once and for all."""
+
+    def quantized(batches: list[Batch]) -> list[Batch]:
+        symbols = (Packed(emissions.encode(b.features.rows), b.features.bounds) for b in batches)
+        return [batch._replace(features=own) for batch, own in zip(batches, symbols, strict=True)]
+
+    if not isinstance(emissions, Discrete):
+        return examples
+    return list(ordered_map(quantized, examples, jobs))

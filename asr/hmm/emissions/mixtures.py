@@ -14,7 +14,7 @@ from asr.hmm.probability import as_distributions, draw, exp_in_place, floored, l
 from asr.vq import lbg
 from asr.vq.codebook import as_vectors
 
-_BLOCK_CELLS = 1 << 16  # component scores held at once: they stay in the processor's cache
+_BLOCK_CELLS = 1 << 18  # component scores at once: few enough for the cache, and few NumPy calls
 _SPLIT_OFFSET = 0.2  # standard deviations that each half of a split component moves
 
 
