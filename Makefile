@@ -22,7 +22,7 @@ fsdd-data: $(VENV)/.has-demo
 	$(BIN)/python scripts/fsdd.py build/fsdd $(if $(FSDD),"$(FSDD)")
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Commands that make recordings and models."""
 
+import shlex
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -127,7 +128,8 @@ def record(
     if recorder.missing:
         with open_microphone(device) as stream:
             recorder.record(stream, lambda text: show(text, flush=True))
-    show(f"{folder} has at least {count(takes, 'take')} of each word. Next: asr train")
+    show(f"{folder} has at least {count(takes, 'take')} of each word.")
+    show(f"Next: asr train {shlex.quote(str(folder))} -o my.asr")
 
 
 def _save(recognizer: "Recognizer", output: Path, started: float) -> None:

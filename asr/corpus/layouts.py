@@ -65,7 +65,7 @@ def infer_pattern(name: str, files: list[tuple[str, ...]], vocabulary: Collectio
 def _readings(
     files: list[tuple[str, ...]], vocabulary: Collection[str]
 ) -> tuple[list[Reading], bool]:
-    """The readings that fit, and whether the first is a documented layout that needs no evidence."""
+    """The readings that fit, and whether the first is a layout that needs no evidence."""
     stems, folders = [file[-1] for file in files], [file[-2] for file in files]
     above = [file[-3] for file in files] if len(files[0]) > 3 else []
     several, nested = len(set(folders)) > 1, len(set(above)) > 1

@@ -89,10 +89,8 @@ def _transformed(mixtures: GaussianMixtures, statistics: Array) -> GaussianMixtu
     gaussians, words = mixtures.gaussians, slice(mixtures.sizes[BACKGROUND], None)
     d, centred = gaussians.dimensions, (gaussians.means - gaussians.origin)[words]
     counts, sums = statistics[words, :1], statistics[words, 1 : d + 1]
-    inputs, precisions = (
-        np.column_stack([centred, np.ones(len(centred))]),
-        1 / gaussians.covariances[words],
-    )
+    inputs = np.column_stack([centred, np.ones(len(centred))])
+    precisions = 1 / gaussians.covariances[words]
     means = gaussians.means.copy()
     for i in range(d):
         weighted = inputs.T * precisions[:, i]

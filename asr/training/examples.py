@@ -8,12 +8,12 @@ import numpy as np
 
 from asr.arrays import Array, Packed
 from asr.corpus import NOISE, UNKNOWN
-from asr.features import HOP_SECONDS, Analyzer, FrontEnd
-from asr.features.endpoints import MARGIN, Endpointer
+from asr.features import HOP_SECONDS, FrontEnd
 from asr.parallel import ordered_map
 from asr.recognizer import Summary
 from asr.training import noise as noises
 from asr.training.augment import augment
+from asr.training.spans import word_spans
 from asr.training.takes import Takes, vocabulary_of
 
 FOLDS = 4  # of the takes, for held-out scores
@@ -135,28 +135,6 @@ class Material:
         clips = sum(len(own) + self.copies_of(word) for word, own in self.members.items())
         count = int(np.clip(_WORDLESS_SHARE * clips, *_WORDLESS_CLIPS))
         return noises.wordless_clips(self.noise, self.takes.analyzer, count, rng)
-
-
-def word_spans(spectra: Packed, analyzer: Analyzer) -> Array:
-    """(clips, 2) the frames from the first to the last that stand out, around the main sound."""
-    spans = np.column_stack([np.zeros(len(spectra), np.int64), spectra.lengths])
-    endpointer = Endpointer(analyzer)
-    main = endpointer.loud_segments(Packed(endpointer.levels(spectra.rows), spectra.bounds))
-    # Segments are in order, so a clip's last one is assigned last, and reversed, its first.
-    spans[main[:, 0], 1] = main[:, 2] + MARGIN
-    spans[main[::-1, 0], 0] = main[::-1, 1] - MARGIN
-
-    clip = np.arange(len(spectra)).repeat(spectra.lengths)
-    frame = np.arange(len(clip)) - spectra.bounds[clip]
-    near = (frame >= spans[clip, 0]) & (frame < spans[clip, 1])
-    energy = spectra.rows.sum(axis=1)
-    peak, low = np.zeros(len(spectra), np.float32), np.full(len(spectra), np.inf, np.float32)
-    np.maximum.at(peak, clip[near], energy[near])
-    np.minimum.at(low, clip, energy)
-    loud = near & (energy >= np.clip(5 * low, 1e-3 * peak, 0.03 * peak)[clip])
-    spans[clip[loud], 1] = frame[loud] + 1
-    spans[clip[loud][::-1], 0] = frame[loud][::-1]
-    return spans
 
 
 def _deal(takes: Takes, members: dict[str, Array]) -> Array:

@@ -12,6 +12,7 @@ from asr.hmm.inference import Trellis
 from asr.parallel import ordered_map
 from asr.recognizer.words import BACKGROUND, WordModels, cut_weights
 from asr.training.examples import FOLDS, Batch
+from asr.training.spans import place_in_word
 
 
 class Counts(NamedTuple):
@@ -77,7 +78,9 @@ def segmental_counts(
 
     def counter(word: int, own: Emissions) -> Callable[[Batch], _BatchCounts]:
         def count(batch: Batch) -> _BatchCounts:
-            states = np.ceil(place_in_word(batch) * models.sizes[word]).astype(np.intp)
+            states = np.ceil(
+                place_in_word(batch.features, batch.spans) * models.sizes[word]
+            ).astype(np.intp)
             occupancy = np.eye(own.n_states)[states]
             statistics = own.accumulate(own.encode(batch.features.rows), occupancy)
             return _BatchCounts(statistics, np.zeros((own.n_states - 1, 3)), 0.0)
@@ -85,15 +88,6 @@ def segmental_counts(
         return count
 
     return _gather(models, examples, wordless, counter, jobs)
-
-
-def place_in_word(batch: Batch) -> Array:
-    """(frames,) from just over 0 to just under 1 across the word's span, and 0 outside it."""
-    lengths = batch.features.lengths
-    first = (batch.features.bounds[:-1] + batch.spans[:, 0]).repeat(lengths)
-    length = np.maximum(np.diff(batch.spans)[:, 0], 1).repeat(lengths)
-    place = (np.arange(len(first)) - first + 0.5) / length
-    return np.where((place > 0) & (place < 1), place, 0)
 
 
 def _gather(

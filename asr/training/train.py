@@ -18,7 +18,7 @@ from asr.training.calibrate import calibrate
 from asr.training.discriminate import discriminate
 from asr.training.examples import Batch, Material
 from asr.training.progress import Progress, quiet
-from asr.training.reestimate import place_in_word
+from asr.training.spans import place_in_word
 from asr.training.takes import Takes, read_takes
 from asr.training.word_training import Trained, prepared, train_words
 
@@ -105,7 +105,7 @@ def _standardized(front_end: FrontEnd, material: Material, rng: np.random.Genera
     """Scale each feature to unit variance, so that it counts equally in a codebook's distances."""
     sample = rng.permutation(np.concatenate(list(material.members.values())))[:_SAMPLE_TAKES]
     features, shifts = front_end.features(material.takes.spectra.take(sample))
-    inside = place_in_word(Batch(features, spans=material.spans[sample] - shifts[:, None])) > 0
+    inside = place_in_word(features, material.spans[sample] - shifts[:, None]) > 0
     return replace(front_end, scale=1 / np.maximum(features.rows[inside].std(axis=0), 1e-3))
 
 
@@ -117,7 +117,8 @@ def _sample_frames(
     share = 4 * sum(_SAMPLE_FRAMES) / sum(len(batch.features.rows) for batch in batches)
     speech, background = [], [wordless.rows[rng.random(len(wordless.rows)) < share]]
     for batch in batches:
-        picked, inside = rng.random(len(batch.features.rows)) < share, place_in_word(batch) > 0
+        picked = rng.random(len(batch.features.rows)) < share
+        inside = place_in_word(batch.features, batch.spans) > 0
         speech.append(batch.features.rows[picked & inside])
         background.append(batch.features.rows[picked & ~inside])
     most_speech, most_background = _SAMPLE_FRAMES

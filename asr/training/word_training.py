@@ -37,9 +37,8 @@ class Trained(NamedTuple):
         statistics = np.delete(self.counts.by_fold, fold, axis=0).sum(axis=0)
         emissions = families.estimate(self.models.emissions, statistics)
         if self.shifts is not None:
-            emissions = families.shifted(
-                emissions, np.delete(self.shifts, fold, axis=0).sum(axis=0)
-            )
+            shift = np.delete(self.shifts, fold, axis=0).sum(axis=0)
+            emissions = families.shifted(emissions, shift)
         return replace(self.models, emissions=emissions)
 
 
