@@ -40,7 +40,13 @@ def forward(
     through the same recursion. If it ever counts, the sequence scores NaN: redo it in logs.
     """
     n, width = into.shape
-    keep = len(alpha) > 0
+    keep, weakest = len(alpha) > 0, 1.0
+    for j in range(n):
+        for k in range(width):
+            weakest = min(weakest, into[j, k])
+    # Where any state can follow any other, a small loss can never grow, and need not be carried.
+    mixing = width == n and weakest > 1e-30
+    limit = _LOSS_LIMIT * weakest if mixing else _LOSS_LIMIT
     now, ahead, lost, lost_ahead = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     for s in range(len(bounds) - 1):
         score, product, scale = 0.0, 1.0, 1.0
@@ -55,11 +61,16 @@ def forward(
                 lost[j] = lost_ahead[j] * weight + _LOSS_PER_DROP
                 total += value
                 loss += lost[j]
-            if not loss < _LOSS_LIMIT * total:
+            if not loss < limit * total:
                 score = math.nan
                 break
             scale = 1.0 / total
-            for j in range(n):
+            for j in range(n if mixing else 0):
+                value = 0.0
+                for k in range(n):
+                    value += into[j, k] * now[k]
+                ahead[j] = value
+            for j in range(0 if mixing else n):
                 value, loss = 0.0, 0.0
                 for k in range(width):
                     value += into[j, k] * now[first[j] + k]
