@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import soundfile
@@ -99,10 +99,14 @@ def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
 def _from_ffmpeg(name: str, file: IO[bytes]) -> Iterator[Stream]:
     import av
 
+    # Before PyAV 19, which Python 3.11 cannot have, a tag that is not UTF-8 is an error.
+    old = int(av.__version__.partition(".")[0]) < 19
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if old else {}
+
     def decode() -> Iterator[tuple[int, Array]]:
         rate, count = 0, 0
         try:
-            with av.open(file, "r", container_options=_FFMPEG, metadata_errors="ignore") as source:
+            with av.open(file, "r", container_options=_FFMPEG, **lenient) as source:
                 if not source.streams.audio:
                     raise AudioError(f"{name}: the file has no audio track")
                 to_float = av.AudioResampler("fltp")
