@@ -1,6 +1,7 @@
 """Train a small offline recognizer for your own spoken words."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from asr.errors import AsrError
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from asr.evaluation.evaluate import evaluate
     from asr.evaluation.tune import tune
     from asr.live import Listener
-    from asr.recognizer import Recognizer, Result, load
+    from asr.recognizer import Reason, Recognizer, Result, load
     from asr.settings import Settings
     from asr.training.adapt import adapt
     from asr.training.train import train
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AsrError",
     "Listener",
+    "Reason",
     "Recognizer",
     "Result",
     "Settings",
@@ -35,6 +37,7 @@ __all__ = [
 # Imported on first use, so that `asr --help` and `asr.hmm` load only what they need.
 _HOMES = {
     "Listener": "live",
+    "Reason": "recognizer",
     "Recognizer": "recognizer",
     "Result": "recognizer",
     "Settings": "settings",
@@ -49,6 +52,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'asr' has no attribute '{name}'")
-    return getattr(import_module(f"asr.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"asr.{_HOMES[name]}"), name)
+    if name.isidentifier() and not name.startswith("_") and find_spec(f"asr.{name}"):
+        return import_module(f"asr.{name}")
+    raise AttributeError(f"module 'asr' has no attribute '{name}'")

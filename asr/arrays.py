@@ -56,6 +56,7 @@ class Packed:
         return len(self.bounds) - 1
 
     def __getitem__(self, index: int) -> Array:
+        index = range(len(self))[index]
         return self.rows[self.bounds[index] : self.bounds[index + 1]]
 
     def __iter__(self) -> Iterator[Array]:
@@ -64,14 +65,22 @@ class Packed:
     def take(self, indices: Array) -> "Packed":
         """A copy of the chosen sequences."""
         lengths = self.lengths[indices]
-        rows = self.rows.take(runs(self.bounds[indices], lengths), axis=0)
+        rows = self.rows.take(runs(self.bounds[:-1][indices], lengths), axis=0)
         return Packed(rows, bounds_of(lengths))
 
-    def batches(self, rows: int) -> Iterator["Packed"]:
-        """Views of whole sequences, about `rows` rows at a time."""
+    def part(self, sequences: slice) -> "Packed":
+        """A view of consecutive sequences."""
+        bounds = self.bounds[sequences.start : sequences.stop + 1]
+        return Packed(self.rows[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+    def slices(self, rows: int) -> Iterator[slice]:
+        """Runs of whole sequences, about `rows` rows at a time."""
         first = 0
         while first < len(self):
             last = min(int(self.bounds.searchsorted(self.bounds[first] + rows)), len(self))
-            bounds = self.bounds[first : last + 1]
-            yield Packed(self.rows[bounds[0] : bounds[-1]], bounds - bounds[0])
+            yield slice(first, last)
             first = last
+
+    def batches(self, rows: int) -> Iterator["Packed"]:
+        """Views of those runs."""
+        return map(self.part, self.slices(rows))

@@ -1,13 +1,15 @@
 """Kernels: plain Python loops that numba compiles when they are first needed.
 
-Importing numba takes longer than interpreting the loops for one clip, so a process runs its
-first small job on the kernels' own source. A kernel never calls another, because numba's cache
-does not notice a change in a callee's file.
+They are compiled without fast math. The compiler makes a vector and a scalar version of a loop,
+and picks one by how close together its arrays happen to lie in memory; if the two may round
+differently, the same input gives different bits from call to call.
+
+A kernel never calls another, because numba's cache does not notice a change in a callee's file.
 """
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -15,13 +17,8 @@ from typing import Any, Generic, ParamSpec, TypeVar
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Everything that allows SIMD, and nothing that assumes away infinities or NaN.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_INTERPRETED_SECONDS = 15.0
-
 _interpreting = ContextVar("interpreting", default=False)
 _lock = threading.Lock()
-_seconds_left = _INTERPRETED_SECONDS
 
 
 class kernel(Generic[P, R]):
@@ -38,47 +35,28 @@ class kernel(Generic[P, R]):
         return (self._compiled or self._load())(*args, **kwargs)
 
     def _load(self) -> Callable[P, R]:
-        global _seconds_left
         with _lock:
             if self._compiled is None:
-                import numba
+                from asr.compiler import compiled
 
-                _seconds_left = 0.0
-                compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(
-                    self.source
-                )
-                with suppress(RuntimeError):  # nowhere to write: compile in each process
-                    compiled.enable_caching()
-                self._compiled = compiled
+                self._compiled = compiled(self.source)
             return self._compiled
 
 
+def unordered_add(total: Any, term: Any) -> Any:
+    """`total + term`, for a sum that may be vectorized. Its loop must store nothing."""
+    return total + term
+
+
 @contextmanager
-def interpreted_if_small(audio_seconds: float, clips: int) -> Iterator[None]:
-    """Interpret the kernels for this job, if the process has had little audio and no compiler."""
-    global _seconds_left
-    small = _seconds_left > (audio_seconds if clips > 1 else 0)
-    _seconds_left -= audio_seconds
-    token = _interpreting.set(small)
+def interpreted() -> Iterator[None]:
+    """Run this thread's kernels as Python. For one short clip, that beats importing numba."""
+    token = _interpreting.set(True)
     try:
         yield
     finally:
         _interpreting.reset(token)
 
 
-def on_first_compile(notify: Callable[[], None]) -> None:
-    """Call `notify` once, if a kernel turns out not to be in the cache."""
-    from numba.core import event
-
-    class Listener(event.Listener):
-        told = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.told:
-                self.told = True
-                notify()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Listener())
+def is_interpreting() -> bool:
+    return _interpreting.get()

@@ -4,8 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from asr.errors import OutputError
+
+Destination = str | os.PathLike[str] | IO[bytes]
 
 TABLE_HEADER = "path,speaker,word,answer,best,confidence,correct,reason"
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm"), "table": (".csv",)}
@@ -45,6 +48,14 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+
+
+def write_result(destination: Destination, content: bytes) -> None:
+    """To a path, atomically, or to a binary file object."""
+    if isinstance(destination, str | os.PathLike):
+        write_atomically(destination, content)
+    else:
+        destination.write(content)
 
 
 def check_result_path(

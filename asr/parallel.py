@@ -1,4 +1,4 @@
-"""Ordered work on several cores. Kernels and NumPy release the GIL; BLAS is held to one thread."""
+"""Ordered work on several cores. Kernels and NumPy release the GIL, so threads usually do."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -17,44 +18,34 @@ R = TypeVar("R")
 
 MAX_JOBS = 1024
 _WORTH_FORKING = 16  # items
-_lock = threading.Lock()
-_holders = 0
-_limit: Any = None
+_forking = ContextVar("forking", default=False)
 _child_work: Callable[[Any], Any]
 
 
-def thread_count(jobs: int | None) -> int:
-    """`jobs`, or the number of cores that this process may use."""
-    if jobs is None:
-        affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
-    if not 1 <= jobs <= MAX_JOBS:
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise SettingsError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")
-    return jobs
 
 
 @cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
+def thread_count(jobs: int | None) -> int:
+    """`jobs`, or the cores that this process may use, within its container's quota."""
+    check_jobs(jobs)
+    if jobs is None:
+        import joblib
 
-    return ThreadpoolController()
+        return joblib.cpu_count()
+    return jobs
 
 
 @contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """The limit is process-wide, so it is lifted when the last of its holders leaves."""
-    global _holders, _limit
-    with _lock:
-        if _holders == 0:
-            _limit = _blas().limit(limits=1, user_api="blas")
-        _holders += 1
+def forking() -> Iterator[None]:
+    """Let this thread fork worker processes to read long runs of files, where that is safe."""
+    token = _forking.set(True)
     try:
         yield
     finally:
-        with _lock:
-            _holders -= 1
-            if _holders == 0:
-                _limit.restore_original_limits()
+        _forking.reset(token)
 
 
 def ordered_map(
@@ -62,41 +53,37 @@ def ordered_map(
 ) -> Iterator[R]:
     """Like `map`, on `jobs` threads, with a bounded number of results in flight.
 
-    Work that is `python_heavy` holds the GIL too long for threads to help, so a long run of it
-    goes to forked processes where that is safe. Its items and results must pickle.
+    Work that is `python_heavy` holds the GIL too long for threads to help, so under `forking` a
+    long run of it goes to processes. Its items and results must then pickle.
     """
-    workers, rest = thread_count(jobs), iter(items)
-    head = list(islice(rest, _WORTH_FORKING if python_heavy else 2))
-    if len(head) < 2:
-        yield from map(work, head)
+    check_jobs(jobs)
+    rest = iter(items)
+    head = list(islice(rest, _WORTH_FORKING if python_heavy and _forking.get() else 2))
+    if len(head) < 2 or (workers := thread_count(jobs)) == 1:
+        yield from map(work, chain(head, rest))
         return
-    with single_threaded_blas():
-        if workers == 1:
-            yield from map(work, chain(head, rest))
-            return
-        from concurrent import futures
+    from concurrent import futures
 
-        pool: futures.Executor
-        if long := len(head) == _WORTH_FORKING:
-            yield work(head.pop(0))  # loads the kernels, for any children to inherit
-        if long and _may_fork():
-            import multiprocessing
+    pool: futures.Executor
+    if len(head) == _WORTH_FORKING and _may_fork():
+        import multiprocessing
 
-            context = multiprocessing.get_context("fork")
-            pool = futures.ProcessPoolExecutor(workers, context, _start_child, (work,))
-            work = _work_in_child
-        else:
-            pool = futures.ThreadPoolExecutor(workers)
-        pending: deque[futures.Future[R]] = deque()
-        try:
-            for item in chain(head, rest):
-                pending.append(pool.submit(work, item))
-                if len(pending) > 4 * workers:
-                    yield pending.popleft().result()
-            while pending:
+        yield work(head.pop(0))  # loads the kernels, for the children to inherit
+        context = multiprocessing.get_context("fork")
+        pool = futures.ProcessPoolExecutor(workers, context, _start_child, (work,))
+        work = _work_in_child
+    else:
+        pool = futures.ThreadPoolExecutor(workers)
+    pending: deque[futures.Future[R]] = deque()
+    try:
+        for item in chain(head, rest):
+            pending.append(pool.submit(work, item))
+            if len(pending) > 4 * workers:
                 yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _may_fork() -> bool:

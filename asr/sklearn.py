@@ -3,27 +3,31 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from asr.arrays import Array
 from asr.errors import AudioError
 from asr.recognizer import Result
-from asr.settings import Emission, Features
 from asr.training.train import train
 
 
 class WordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """`X` is a sequence of waveforms at `rate` Hz, of any lengths. It always chooses a class."""
+    """`X` is a sequence of waveforms at `rate` Hz, of any lengths. It always chooses a class.
+
+    `n_jobs` is read as scikit-learn reads it. The other arguments are the fields of `Settings`.
+    """
 
     def __init__(
         self,
         rate: int = 16000,
         *,
-        features: Features = "mfcc",
-        emission: Emission = "gmm",
+        features: str = "mfcc",
+        emission: str = "gmm",
         states: int | None = None,
         mixtures: int | None = None,
         codebook_size: int | None = None,
@@ -35,6 +39,8 @@ class WordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed, self.n_jobs = seed, n_jobs
 
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> Self:
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
         data = [((x, self.rate), str(n)) for x, n in zip(X, numbers, strict=True)]
         options: dict[str, Any] = self.get_params()
@@ -50,8 +56,8 @@ class WordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """(clips, classes) probabilities, given that each clip is one of the classes."""
         return np.array([result.probabilities for result in self._results(X)])
 
-    def _jobs(self) -> int | None:
-        return None if self.n_jobs == -1 else self.n_jobs or 1
+    def _jobs(self) -> int:
+        return joblib.effective_n_jobs(self.n_jobs)
 
     def _results(self, X: Iterable[ArrayLike]) -> list[Result]:
         check_is_fitted(self)

@@ -98,7 +98,7 @@ def rejection() -> None:
         others = confidences(model, part("commands/other-test"))
         for level, where in (
             (threshold, "at 5% loss"),
-            (asr.settings.DEFAULT_THRESHOLD, "by default"),
+            (model.threshold(), "by default"),
         ):
             rejected = percent(Share.of((others < level).tolist()))
             rows.append([f"Other words rejected {where}, {name} examples", rejected])

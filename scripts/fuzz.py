@@ -15,10 +15,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 
 import asr
-from asr.recognizer.model_file import pack
+from asr.recognizer.model_file import pack, to_bytes, unpack
 
 ROOT = Path(__file__).parent.parent
 CLIPS = ROOT / "data" / "synthesized-digits" / "test"
@@ -42,30 +41,32 @@ def mutate_model(data: bytes, rng: np.random.Generator) -> bytes:
     """Most mutations get a correct checksum, so that they reach the checks behind it."""
     if rng.random() < 0.25:
         return mutate_bytes(data, rng, 1200)
-    arrays = {name: array.copy() for name, array in safetensors.numpy.load(data).items()}
-    name = rng.choice([*sorted(arrays), "asr.header", "asr.header"])
-    array = arrays[name]
-    if name == "asr.header":
-        header = json.loads(array.tobytes())
-        part = [header, header["settings"], header["summary"]][rng.integers(3)]
-        part[rng.choice(sorted(part))] = ODD_VALUES[rng.integers(len(ODD_VALUES))]
-        arrays[name] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    leaves = unpack(data)
+    name = rng.choice(sorted(leaves))
+    leaf = leaves[name]
+    if not isinstance(leaf, np.ndarray):
+        scaled = [leaf * 3, leaf * 30, leaf / 7, leaf // 2] if isinstance(leaf, int | float) else []
+        values = [*ODD_VALUES, *scaled * 3]
+        leaves[name] = values[rng.integers(len(values))]
     elif rng.random() < 0.6:
-        raw = array.reshape(-1).view(np.uint8)
+        leaves[name] = leaf.copy()
+        raw = leaves[name].reshape(-1).view(np.uint8)
         raw[rng.integers(len(raw), size=2)] = rng.integers(256, size=2)
     else:
-        forms = [array[:-1], array[:0], array.T, array.astype(np.float16), array * 0, array * 999]
-        arrays[name] = forms[rng.integers(len(forms))]
-    return pack(arrays)
+        forms = [leaf[:-1], leaf[:0], leaf.T, leaf.astype(np.float16), leaf * 0, leaf * 99]
+        leaves[name] = forms[rng.integers(len(forms))]
+    return pack(leaves)
 
 
 def fuzz(count: int) -> Counter[str]:
     wav, outcomes, model = CLIPS / "1_m3_0.wav", Counter(), asr.load(MODELS[0])
     rows = [f"{CLIPS}/{digit}_m3_0.wav,{digit},m3\n" for digit in range(3)]
     manifest = ("path,word,speaker\n" + "".join(rows)).encode()
+    models = [path.read_bytes() for path in MODELS]
+    models += [to_bytes(asr.load(path).model) for path in [*MODELS, None]]
     kinds = {
         "model": (
-            lambda rng: mutate_model(MODELS[rng.integers(len(MODELS))].read_bytes(), rng),
+            lambda rng: mutate_model(models[rng.integers(len(models))], rng),
             lambda path: asr.load(path).recognize(wav),
         ),
         "wav": (lambda rng: mutate_bytes(wav.read_bytes(), rng, 44), model.recognize),

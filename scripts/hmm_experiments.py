@@ -32,9 +32,14 @@ def underflow(plain: Axes, scaled: Axes, rng: np.random.Generator) -> None:
 def number_of_states(axes: Axes, source: HMM, most: int, rng: np.random.Generator) -> np.ndarray:
     symbols, n_symbols = source.sample(10_000, rng).observations, source.emissions.weights.shape[2]
     chosen = choose_states(
-        lambda n, rng: random_model(n, n_symbols, rng), [symbols], range(1, most + 1), rng,
-        tolerance=0.01, restarts=4, max_iterations=300,
-    )  # fmt: skip
+        lambda n, rng: random_model(n, n_symbols, rng),
+        [symbols],
+        range(1, most + 1),
+        rng,
+        tolerance=0.01,
+        restarts=4,
+        max_iterations=300,
+    )
     found = [fit.normalized_probability for fit in chosen.fits.values()]
     title = f"{source.chain.n_states} states planted, {chosen.n_states} chosen"
     print(f"{title}:", " ".join(f"{value:.4f}" for value in found))

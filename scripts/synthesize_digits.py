@@ -13,10 +13,21 @@ FOLDER = Path(__file__).parent.parent / "data" / "synthesized-digits"
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 RATE = 8000
 PARTS = {
-    "train": (3, ["en-us+m1", "en-us+f1", "en-gb+m2", "en-gb+f2", "en-us+m4", "en-us+f4",
-                  "en-gb-x-rp+m6", "en-us+klatt"]),
+    "train": (
+        3,
+        [
+            "en-us+m1",
+            "en-us+f1",
+            "en-gb+m2",
+            "en-gb+f2",
+            "en-us+m4",
+            "en-us+f4",
+            "en-gb-x-rp+m6",
+            "en-us+klatt",
+        ],
+    ),
     "test": (2, ["en-us+m3", "en-gb+f3", "en-us+m7"]),
-}  # fmt: skip
+}
 
 
 def espeak(text: str, voice: str, rng: np.random.Generator) -> Clip:

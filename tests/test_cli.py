@@ -150,9 +150,31 @@ def test_an_install_with_nowhere_to_write(tmp_path):
     )
 
 
-def test_the_quick_route_to_recognize_prints_what_typers_does(cli, model_path):
-    files = [TEST / "1_m3_0.wav", "none.wav"]
-    for extra in ([], ["--json"], ["-m", model_path], ["--json", "--model", model_path]):
-        assert cli("recognize", *extra, *files) == cli("recognize", *files, *extra, "--jobs", 1)
-    assert cli("recognize", *files, "-m")[0] == cli("recognize", "--json")[0] == 2
-    assert b"typer" not in run_asr("recognize", files[0], env=TRACE_IMPORTS).stderr
+@pytest.mark.parametrize(
+    ("closing", "status", "message"),
+    [("2>&-", 0, b""), (">&-", 1, b"standard output"), ("<&-", 0, b"")],
+)
+def test_a_closed_stream_loses_no_model(tmp_path, closing, status, message):
+    (tmp_path / "0_m3_9.wav").touch()  # so that there is a note to print
+    command = [sys.executable, "-m", "asr", "train", *TEST.glob("[01]_*"), "0_m3_9.wav", "-o", "m"]
+    done = subprocess.run(
+        ["sh", "-c", f'"$@" {closing}', "-", *command], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == status
+    assert message in done.stderr
+    assert b"Traceback" not in done.stderr
+    assert asr.load(tmp_path / "m").words == ("0", "1")
+
+
+def test_listening_to_a_closed_standard_input():
+    done = run_asr("listen", "-", preexec_fn=lambda: os.close(0))
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (
+        1,
+        b"asr: standard input: it is empty",
+    )
+
+
+def test_a_wrong_choice_is_a_wrong_command_line(cli):
+    status, _, err = cli("train", TEST, "-o", "m.asr", "--emission", "neural")
+    assert status == 2
+    assert "gmm" in err

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import shutil
 
@@ -16,6 +17,7 @@ from asr.corpus import read_corpus
 from asr.errors import CorpusError
 from asr.evaluation.crossval import Trial, plan_folds
 from asr.evaluation.metrics import NO_WORD, Evaluation, Outcome, Share
+from asr.evaluation.plots import plot_confusion
 from asr.evaluation.report import write_csv, write_report
 from asr.evaluation.tune import choose
 from asr.sklearn import WordClassifier
@@ -50,9 +52,14 @@ def test_figures_agree_with_scikit_learn_and_scipy(rng):
 def test_rejections_false_accepts_and_warnings(recognizer):
     silence = np.zeros(8000), 8000
     data = [
-        (clip(1), "1"), (silence, "2"), (silence, "_silence_"), (clip(3), "_unknown_"),
-        (clip(4), "ten"), (clip(5, "m1"), "5"), ("gone.wav", "6"),
-    ]  # fmt: skip
+        (clip(1), "1"),
+        (silence, "2"),
+        (silence, "_silence_"),
+        (clip(3), "_unknown_"),
+        (clip(4), "ten"),
+        (clip(5, "m1"), "5"),
+        ("gone.wav", "6"),
+    ]
     found = asr.evaluate(recognizer, data)
     assert found.labels[10:] == ["ten", NO_WORD]
     assert np.argwhere(found.confusion).tolist() == [
@@ -162,7 +169,7 @@ def test_the_path_lies_over_the_word(recognizer):
         clip(7)._replace(samples=np.pad(spoken_seven := clip(7).samples, 8000))
     )
     assert (np.diff(states[states > 0]) >= 0).all()
-    assert states.max() == recognizer.models.sizes[7]
+    assert states.max() == recognizer.model.hmms.topology.sizes[7]
     assert times[states > 0][[0, -1]] == pytest.approx([1, 1 + len(spoken_seven) / 8000], abs=0.1)
 
 
@@ -208,3 +215,20 @@ def test_the_report_in_a_browser(tmp_path):
         )
         assert page.locator("img").count() == 0
         assert trouble == []
+
+
+def test_scikit_learns_conventions():
+    sounds, digits, _ = zip(*few("01"), strict=True)
+    waveforms, y = [sound.samples for sound in sounds], np.array(digits, int)
+    with pytest.warns(UserWarning, match="column"):
+        fitted = WordClassifier(8000, n_jobs=-2).fit(waveforms, y[:, None])
+    assert list(fitted.predict(waveforms)) == list(y)
+    with pytest.raises(ValueError, match="continuous"):
+        WordClassifier(8000).fit(waveforms, y + 0.5)
+
+
+def test_results_may_go_to_file_objects():
+    evaluation = evaluation_of("ab", "ab", "bb", io.BytesIO((TEST / "1_m3_0.wav").read_bytes()))
+    for write, sign in ((plot_confusion, b"PNG"), (write_report, b"<html"), (write_csv, b"path,")):
+        write(evaluation, file := io.BytesIO())
+        assert sign in file.getvalue()[:200]

@@ -26,7 +26,8 @@ def test_features(name):
     model, pinned = asr.load(FIXTURES / f"{name}.asr"), np.load(FIXTURES / "v1-features.npz")
     for clip in ("noisy", "wideband"):
         samples = load(FIXTURES / "clips" / f"{clip}.flac").at(model.rate)
-        features = model.front_end.features(model.front_end.analyzer.clips([samples])[0])[0]
+        front_end = model.model.front_end
+        features = front_end.extract(front_end.analyzer.clips([samples]).powers).vectors
         assert features.rows == pytest.approx(pinned[f"{name}/{clip}"], abs=2e-3)
 
 

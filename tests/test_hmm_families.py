@@ -334,3 +334,29 @@ def test_a_large_ergodic_model_agrees_with_hmmlearn(rng):
 def test_the_fast_exponential():
     logs = np.r_[-np.geomspace(1e-12, 699, 1000), 0, -1e300, -np.inf]
     assert np.allclose(exp_in_place(logs.copy()), np.exp(logs), rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_far_outlier_leaves_the_likelihood_true(full, dtype, rng):
+    frames = np.append(rng.normal(size=100), 2.0**31).astype(dtype)
+    variances = np.ones((2, 1, 1, 1) if full else (2, 1, 1), dtype)
+    start = GaussianMixtures.from_arrays([[1], [1]], np.array([[[0]], [[9]]], dtype), variances)
+    fit = baum_welch(HMM(ergodic(2), start), [frames], max_iterations=30)
+    gaussians = fit.model.emissions.gaussians
+    assert gaussians.means.ravel() == pytest.approx([frames[:100].mean(), 2.0**31], rel=1e-3)
+    assert gaussians.covariances.ravel()[0] == pytest.approx(frames[:100].var(), rel=1e-3)
+    densities = [
+        multivariate_normal(mean, spread).logpdf(np.float64(part))
+        for mean, spread, part in zip(
+            gaussians.means, gaussians.covariances, np.split(frames, [100]), strict=True
+        )
+    ]
+    expected = np.hstack(densities).sum() + fit.model.chain.log_probability([0] * 100 + [1])
+    assert fit.history[-1] == pytest.approx(expected / 101, abs=1e-3)
+
+
+def test_a_distribution_far_in_the_future():
+    chain = MarkovChain([1, 0], [[0.9, 0.1], [0.5, 0.5]])
+    assert chain.distribution_at(10**18) == pytest.approx([5 / 6, 1 / 6])
+    assert MarkovChain([1, 0], [[0, 1], [1, 0]]).distribution_at(10**18 + 1).tolist() == [0, 1]

@@ -214,3 +214,11 @@ def test_record_and_listen_through_a_sound_device(virtual_microphone, tmp_path):
     assert words == ["four", "seven"] * 2
     missing = run_asr("listen", "--device", "no such thing", env=home)
     assert b"microphone: cannot record" in missing.stderr
+
+
+def test_a_listener_can_report_what_it_rejected(recognizer):
+    rejected = []
+    listener = asr.Listener(recognizer, threshold=1, on_rejected=rejected.append)
+    noisy = spoken("38", noise=2e-2)
+    assert list(listener.listen([noisy])) == []
+    assert [(one.best, one.reason) for one in rejected] == [(d, "not a known word") for d in "38"]

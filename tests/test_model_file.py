@@ -1,9 +1,9 @@
-import json
 import os
 import resource
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,17 +28,13 @@ def test_a_saved_model_is_the_same_model(emission, tmp_path):
     assert loaded.recognize(clip(1)).scores == pytest.approx(
         model.recognize(clip(1)).scores, abs=1e-3
     )
-    assert model_file.to_bytes(loaded) == (tmp_path / "m").read_bytes()
+    assert model_file.to_bytes(loaded.model) == (tmp_path / "m").read_bytes()
 
 
-def rewritten(path, header=None, **changes):
+def rewritten(path, name, change):
     """A changed model file with a correct checksum."""
-    arrays = safetensors.numpy.load(path.read_bytes())
-    text = json.dumps(json.loads(arrays["asr.header"].tobytes()) | (header or {}))
-    arrays["asr.header"] = np.frombuffer(text.encode(), np.uint8)
-    return model_file.pack(
-        arrays | {name: change(arrays[name]) for name, change in changes.items()}
-    )
+    leaves = model_file.unpack(path.read_bytes())
+    return model_file.pack(leaves | {name: change(leaves[name])})
 
 
 @pytest.mark.parametrize(
@@ -49,14 +45,15 @@ def rewritten(path, header=None, **changes):
         (lambda p: safetensors.numpy.save({"weights": np.ones(3)}), "not a model"),
         (lambda p: p.read_bytes()[:-100], "damaged"),
         (lambda p: p.read_bytes()[:-5000] + b"x" + p.read_bytes()[-4999:], "checksum"),
-        (lambda p: rewritten(p, {"version": 2}), "newer"),
-        (lambda p: rewritten(p, {"words": ["a"]}), "do not match"),
-        (lambda p: rewritten(p, {"rate": 10**9}), "rate"),
-        (lambda p: rewritten(p, states=lambda a: a + 1), "moves has the wrong shape"),
-        (lambda p: rewritten(p, components=lambda a: a * 2), "Gaussians"),
-        (lambda p: rewritten(p, means=lambda a: a * np.nan), "means is out of range"),
-        (lambda p: rewritten(p, variances=lambda a: -a), "variances is out of range"),
-        (lambda p: rewritten(p, filterbank=lambda a: a[:, :-1]), "filterbank"),
+        (lambda p: rewritten(p, "version", lambda _: 3), "newer"),
+        (lambda p: rewritten(p, "words", lambda _: ["a"]), "do not match"),
+        (lambda p: rewritten(p, "front_end.analyzer.rate", lambda _: 10**9), "rate"),
+        (lambda p: rewritten(p, "topology.edges.frames", lambda _: 0), "frames is out of range"),
+        (lambda p: rewritten(p, "topology.sizes", lambda a: a + 1), "transitions has the wrong"),
+        (lambda p: rewritten(p, "emissions.components", lambda a: a * 2), "Gaussians"),
+        (lambda p: rewritten(p, "emissions.0.means", lambda a: a * np.nan), "means is out of"),
+        (lambda p: rewritten(p, "emissions.0.variances", lambda a: -a), "variances is out of"),
+        (lambda p: rewritten(p, "front_end.analyzer.filterbank", lambda a: a[:, :9]), "filterbank"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(model_path, tmp_path, damage, cause):
@@ -104,3 +101,30 @@ def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, s
         == -stop
     )
     assert (tmp_path / "m.asr").read_bytes() == model_path.read_bytes()
+
+
+def test_a_model_that_would_not_open_is_not_written(recognizer, tmp_path):
+    model = recognizer.model
+    broken = replace(model, confidence=replace(model.confidence, weights=np.full((2, 11), np.nan)))
+    with pytest.raises(ModelError, match="would not open"):
+        asr.Recognizer(broken).save(tmp_path / "m.asr")
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "front_end.analyzer.framing.pre_emphasis",
+        "front_end.levelling.floor",
+        "front_end.compression.root",
+        "confidence.scales.near",
+    ],
+)
+def test_constants_come_from_the_file(name, tmp_path):
+    """So two models with different ones can be open at once."""
+    first, path = asr.train(few(), features="mfcc"), tmp_path / "m.asr"
+    first.save(path)
+    before = first.recognize(clip(9)).as_dict()
+    path.write_bytes(rewritten(path, name, lambda value: value / 2))
+    assert asr.load(path).recognize(clip(9)).as_dict() != before
+    assert first.recognize(clip(9)).as_dict() == before

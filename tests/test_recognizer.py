@@ -1,13 +1,15 @@
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import DIGITS, TRACE_IMPORTS, clip, few, run_asr, spoken
+from conftest import DIGITS, ROOT, TRACE_IMPORTS, clip, few, run_asr, spoken
 
 import asr
 from asr.errors import AudioError, SettingsError
 
+OLD_DIGITS = ROOT / "tests" / "fixtures" / "v1-digits-en.asr"
 TIME = np.arange(8000) / 8000
 HISS = np.random.default_rng(0).normal(size=8000)
 NOT_WORDS = {
@@ -113,3 +115,31 @@ def test_bad_arguments(recognizer):
             recognizer.recognize(*clip(1), **options)
     with pytest.raises(AudioError, match="with its rate"):
         recognizer.recognize(clip(1).samples)
+
+
+def test_forward_scoring_gives_its_own_words_confidence(corpora):
+    """On this clip the two scorings choose different words."""
+    path, model = corpora / "commands/audio/go/3d53244b_nohash_0.flac", asr.load(OLD_DIGITS)
+    best, summed = (model.recognize(path, scoring=s) for s in ("viterbi", "forward"))
+    assert best.best != summed.best
+    assert summed.confidence != best.confidence
+
+
+def test_audio_may_be_bytes_or_a_file_object(recognizer):
+    path = DIGITS / "test" / "4_m3_0.wav"
+    expected, content = recognizer.recognize(path).as_dict(), path.read_bytes()
+    with path.open("rb") as file:
+        for source in (content, bytearray(content), io.BytesIO(content), file):
+            assert recognizer.recognize(source).as_dict() == expected
+    for one in (path, str(path), content, clip(4)):
+        assert [result.word for result in recognizer.recognize_many(one)] == ["4"]
+    assert asr.train({"four": [content], "4": [io.BytesIO(content)]}).summary.takes == (1, 1)
+    for bad, cause in ((b"", "empty"), (b"no audio", "not audio"), (io.StringIO("x"), "as bytes")):
+        with pytest.raises(AudioError, match=cause):
+            recognizer.recognize(bad)
+
+
+def test_reasons_are_their_strings(recognizer):
+    result = recognizer.recognize(np.zeros(8000), 8000)
+    assert result.reason is asr.Reason.SILENCE
+    assert result.reason == f"{result.reason}" == json.loads(json.dumps(result.reason)) == "silence"

@@ -7,10 +7,17 @@ import asr
 from asr.audio import Clip
 from asr.corpus import read_corpus
 from asr.errors import CorpusError, SettingsError
-from asr.recognizer.model_file import to_bytes
-from asr.recognizer.words import allowed_moves
+from asr.recognizer import model_file
 
 FAMILIES = ["gmm", "semicontinuous", "discrete"]
+
+
+def to_bytes(recognizer):
+    return model_file.to_bytes(recognizer.model)
+
+
+def topology(recognizer):
+    return recognizer.model.hmms.topology
 
 
 @pytest.mark.parametrize("emission", FAMILIES)
@@ -19,7 +26,7 @@ def test_every_family_and_front_end_learns(emission, features):
     model = asr.train(DIGITS / "train", emission=emission, features=features)
     assert asr.evaluate(model, DIGITS / "test").accuracy >= 0.9
     assert model.summary.history[-1] > model.summary.history[0]
-    assert ((model.models.moves > 0) == allowed_moves(model.models.sizes)).all()
+    assert ((topology(model).transitions > 0) == topology(model).allowed).all()
 
 
 @pytest.mark.parametrize("emission", FAMILIES)
@@ -28,7 +35,9 @@ def test_only_the_seed_changes_the_model(emission):
     same = to_bytes(asr.train(data, emission=emission, jobs=1))
     assert to_bytes(asr.train(data[::-1], emission=emission, jobs=3)) == same
     other = asr.train(data, emission=emission, seed=1)
-    assert (other.models.moves != asr.train(data, emission=emission).models.moves).any()
+    assert (
+        topology(other).transitions != topology(asr.train(data, emission=emission)).transitions
+    ).any()
 
 
 @pytest.mark.parametrize("emission", FAMILIES)
@@ -56,9 +65,9 @@ def test_one_word():
 )
 def test_extreme_sizes_stay_finite(options):
     model = asr.train(few("01", takes=1), **options)
-    assert (model.models.sizes == options.get("states", model.models.sizes)).all()
+    assert (topology(model).sizes == options.get("states", topology(model).sizes)).all()
     assert np.isfinite(model.recognize(clip(0)).scores).all()
-    assert np.isfinite(model.judges).all()
+    assert np.isfinite(model.model.confidence.weights).all()
 
 
 @pytest.mark.parametrize(
@@ -80,8 +89,10 @@ def test_options_out_of_range(options):
 def test_sizes_follow_the_data(recognizer):
     long = Clip(np.concatenate([clip(7).samples, clip(0).samples]), 8000)
     model = asr.train({"long": [long], "short": [clip(2)]})
-    assert model.models.sizes[0] > model.models.sizes[1]
-    assert model.models.emissions.sizes[1:].max() < recognizer.models.emissions.sizes[1:].min()
+    assert topology(model).sizes[0] > topology(model).sizes[1]
+    assert (
+        model.model.hmms.emissions.sizes[1:].max() < recognizer.model.hmms.emissions.sizes[1:].min()
+    )
 
 
 @pytest.mark.parametrize(
@@ -162,3 +173,50 @@ def test_check_finds_planted_faults(tmp_path):
     ]
     assert "sounds like 6" in found.problems[-1].message
     assert (found.words["0"], found.words["9"], found.speakers["m1"]) == (26, 24, 30)
+
+
+def test_the_same_takes_give_the_same_bytes_wherever_their_arrays_lie(rng):
+    first, litter = to_bytes(asr.train(few("01"))), []
+    for _ in range(6):
+        litter += [np.empty(size) for size in rng.integers(1, 60, 200)][::2]
+        assert to_bytes(asr.train(few("01"))) == first
+
+
+@pytest.mark.parametrize(
+    "options", [{"mixtures": 64}, {"emission": "discrete", "codebook_size": 8192}]
+)
+def test_sizes_shrink_to_what_the_takes_support(options, caplog):
+    model = asr.train(few(takes=2), **options)
+    assert "more than the takes support" in caplog.text
+    assert len(to_bytes(model)) < 200_000
+    assert [model.recognize(clip(d, "m1", 2)).word for d in "0123"] == list("0123")
+
+
+@pytest.mark.parametrize("emission", ["discrete", "semicontinuous"])
+def test_a_model_still_opens_after_many_adaptations(emission, tmp_path):
+    model = asr.train(few("01"), emission=emission)
+    for _ in range(30):
+        model = asr.adapt(model, few("01", ("f1",), takes=2), jobs=1)
+    model.save(tmp_path / "m.asr")
+    assert asr.load(tmp_path / "m.asr").recognize(clip(1, "f1", 2)).word == "1"
+
+
+def test_tuning_refuses_to_lose_a_word():
+    with pytest.raises(CorpusError, match="no usable take of the word lost"):
+        asr.tune([*few(), *[((np.zeros(8000), 8000), "lost")] * 3], [asr.Settings()])
+
+
+def test_every_way_to_train_keeps_to_the_speech_commands_lists(tmp_path):
+    for digit, word in enumerate(["no", "yes"]):
+        (tmp_path / word).mkdir()
+        for number, voice in enumerate(["m1", "m2", "f1", "f2"]):
+            soundfile.write(tmp_path / word / f"{number:08}_nohash_0.wav", *clip(digit, voice))
+    (tmp_path / "testing_list.txt").write_text(
+        "no/00000000_nohash_0.wav\nyes/00000000_nohash_0.wav"
+    )
+    (tmp_path / "validation_list.txt").write_text("yes/00000001_nohash_0.wav\n")
+    for data in (tmp_path, [tmp_path / "no", tmp_path / "yes"], list(tmp_path.glob("*/*.wav"))):
+        model = asr.train(data)
+        assert model.summary.takes == (3, 2)
+        assert asr.evaluate(model, data).total == 2
+    assert asr.tune(tmp_path, [asr.Settings()]).recognizer.summary.takes == (3, 2)

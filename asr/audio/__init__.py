@@ -1,6 +1,15 @@
 """A file or an array becomes mono float32 samples at a rate."""
 
-from asr.audio.clip import MAX_SECONDS, Clip, Source, load, load_in_groups, name_of, try_load
+from asr.audio.clip import (
+    MAX_SECONDS,
+    Clip,
+    Source,
+    is_source,
+    load,
+    load_in_groups,
+    name_of,
+    try_load,
+)
 from asr.audio.files import EXTENSIONS, open_audio
 
 __all__ = [
@@ -8,6 +17,7 @@ __all__ = [
     "MAX_SECONDS",
     "Clip",
     "Source",
+    "is_source",
     "load",
     "load_in_groups",
     "name_of",

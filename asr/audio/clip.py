@@ -3,13 +3,13 @@
 import os
 import threading
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from asr.arrays import Array
-from asr.audio.files import open_audio
+from asr.audio.files import File, file_name, open_audio
 from asr.audio.samples import Mixer, as_floats, check_format
 from asr.errors import AudioError
 
@@ -18,7 +18,7 @@ _MAX_VALUES = 1 << 26  # samples over all channels: 256 MB
 _GROUP_SAMPLES = 1 << 21
 _reading = threading.Lock()
 
-Source = str | os.PathLike[str] | tuple[ArrayLike, int]
+Source = File | tuple[ArrayLike, int]
 
 
 class Clip(NamedTuple):
@@ -53,20 +53,29 @@ class Clip(NamedTuple):
         return np.pad(resampled, silence + 1)
 
 
+def is_source(value: object) -> TypeGuard[Source]:
+    """Whether it is one recording, as opposed to a collection of them."""
+    if isinstance(value, tuple):
+        return len(value) == 2 and isinstance(value[1], int | float | np.number)
+    return isinstance(value, str | os.PathLike | bytes | bytearray | memoryview) or hasattr(
+        value, "read"
+    )
+
+
 def name_of(source: Source) -> str:
     """What to call a source in a message."""
-    return "array" if isinstance(source, tuple) else os.fspath(source)
+    return "array" if isinstance(source, tuple) else file_name(source)
 
 
 def load(source: Source, *, first_seconds: float | None = None) -> Clip:
-    """Read a path, or check `(samples, rate)`, and mix it to mono.
+    """Read a file, or check `(samples, rate)`, and mix it to mono.
 
     A recording past the length limit is refused, unless only its `first_seconds` are asked for.
     """
-    if not (
-        isinstance(source, str | os.PathLike) or (isinstance(source, tuple) and len(source) == 2)
-    ):
-        raise AudioError("a recording is a path, or an array of samples together with its rate")
+    if not (len(source) == 2 if isinstance(source, tuple) else is_source(source)):
+        raise AudioError(
+            "a recording is a path, bytes, a file object, or an array of samples with its rate"
+        )
     name = name_of(source)
     if isinstance(source, tuple):
         array, rate = np.asarray(source[0]), source[1]

@@ -1,5 +1,6 @@
 """Decoding files: soundfile reads what it can, and PyAV the rest."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ EXTENSIONS = frozenset(
     ".sph .w64 .wav .wave .weba .webm .wma".split()
 )
 
+MAX_BYTES = 1 << 28  # of a recording that is not given as a path
 _BLOCK_FRAMES = 1 << 16
 # Only containers that hold their own audio: a playlist would make FFmpeg open other files.
 _FFMPEG = {
@@ -29,6 +31,9 @@ _FFMPEG = {
 _SHORTFALL = re.compile(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)")
 UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe put this or more in the header
 _MIN_SHARE = 0.9  # of the stated length; lossy formats state theirs loosely
+
+
+File = str | os.PathLike[str] | bytes | IO[bytes]
 
 
 class Stream(NamedTuple):
@@ -43,13 +48,36 @@ class _Sound(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
+def file_name(file: File) -> str:
+    """What to call it in a message."""
+    if isinstance(file, str | os.PathLike):
+        return os.fspath(file)
+    return name if isinstance(name := getattr(file, "name", None), str) else "audio data"
+
+
+def content_of(file: IO[bytes] | bytes) -> bytes:
+    """The rest of a file object's bytes."""
+    try:
+        content = file.read(MAX_BYTES + 1) if hasattr(file, "read") else file
+        while hasattr(file, "read") and (more := file.read(MAX_BYTES + 1 - len(content))):
+            content += more
+        content = bytes(content)
+    except (OSError, ValueError, TypeError) as error:
+        raise AudioError(f"{file_name(file)}: cannot be read as bytes ({error})") from None
+    if len(content) > MAX_BYTES:
+        raise AudioError(f"{file_name(file)}: more than {MAX_BYTES:,} bytes; give it as a path")
+    return content
+
+
 @contextmanager
-def open_audio(path: str | os.PathLike[str]) -> Iterator[Stream]:
+def open_audio(file: File) -> Iterator[Stream]:
     """Decode a file block by block. The format is told from the content, not the name."""
-    name = os.fspath(path)
+    name = file_name(file)
+    content = None if isinstance(file, str | os.PathLike) else content_of(file)
     try:
         # By descriptor, or libsndfile would take `-` for standard input, and `.raw` at its word.
-        sound = _Sound(os.open(name, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+        flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+        sound = _Sound(os.open(name, flags) if content is None else io.BytesIO(content))
     except soundfile.LibsndfileError:
         pass
     except (OSError, ValueError) as error:
@@ -59,11 +87,14 @@ def open_audio(path: str | os.PathLike[str]) -> Iterator[Stream]:
             if sound.frames:
                 yield _from_soundfile(name, sound)
                 return
-    if not os.path.isfile(name):
+    if content is None and not os.path.isfile(name):
         raise AudioError(f"{name}: not a file of audio, but a directory, device or pipe")
-    if os.path.getsize(name) == 0:
+    if (os.path.getsize(name) if content is None else len(content)) == 0:
         raise AudioError(f"{name}: the file is empty")
-    with open(name, "rb") as file, _from_ffmpeg(name, file) as stream:
+    with (
+        open(name, "rb") if content is None else io.BytesIO(content) as data,
+        _from_ffmpeg(name, data) as stream,
+    ):
         yield stream
 
 

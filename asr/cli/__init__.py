@@ -10,12 +10,15 @@ import os
 import sys
 from contextlib import suppress
 
+from asr.cli.app import app
 from asr.cli.console import tell
-from asr.cli.recognize import plain_arguments, recognize_files
 from asr.errors import AsrError
+from asr.parallel import forking
 
 
 def main() -> None:
+    """The library sets nothing process-wide. What suits this program is chosen here."""
+    _fill_closed_streams()
     # Our own threads do the parallel work; BLAS's would only slow the start and compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing NumPy and numba makes many objects that live to the end. Searching them for
@@ -26,7 +29,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            _run()
+            with forking():
+                app(prog_name="asr")
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
@@ -36,15 +40,19 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            tell(f"asr: {error}")
+            tell(f"asr: {error.filename or 'standard output'}: {error.strerror}")
         with suppress(OSError):
             sys.stdout.close()  # or Python complains again, when it flushes at exit
         sys.exit(1)
 
 
-def _run() -> None:
-    if plain := plain_arguments(sys.argv[1:]):
-        sys.exit(recognize_files(*plain))
-    from asr.cli.app import app
-
-    app(prog_name="asr")
+def _fill_closed_streams() -> None:
+    """Otherwise the next file to be opened would get the stream's descriptor, and its traffic."""
+    # Results must not vanish unnoticed, so writing to a closed standard output still fails.
+    for name, flags, mode in (
+        ("stdin", os.O_RDONLY, "r"),
+        ("stdout", os.O_RDONLY, "w"),
+        ("stderr", os.O_WRONLY, "w"),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode, errors="replace"))

@@ -5,7 +5,7 @@ import logging
 import typer
 
 from asr import __version__
-from asr.cli import build, measure, use
+from asr.cli import build, measure, recognize, use
 from asr.cli.console import tell
 
 HELP = """Train a small offline recognizer for your own spoken words.
@@ -29,9 +29,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    build.train, use.recognize, measure.evaluate, use.listen, build.record, build.adapt,
-    measure.check, measure.crossval, build.tune, measure.inspect, use.explain,
-):  # fmt: skip
+    build.train,
+    recognize.recognize,
+    measure.evaluate,
+    use.listen,
+    build.record,
+    build.adapt,
+    measure.check,
+    measure.crossval,
+    build.tune,
+    measure.inspect,
+    use.explain,
+):
     app.command()(_command)
 
 

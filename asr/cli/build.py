@@ -39,10 +39,17 @@ def train(
     check_model_path(output)
     with working() as progress:
         recognizer = asr.train(
-            data, pattern=pattern, jobs=jobs, progress=progress, features=features,
-            emission=emission, states=states, mixtures=mixtures, codebook_size=codebook_size,
+            data,
+            pattern=pattern,
+            jobs=jobs,
+            progress=progress,
+            features=features,
+            emission=emission,
+            states=states,
+            mixtures=mixtures,
+            codebook_size=codebook_size,
             seed=seed,
-        )  # fmt: skip
+        )
     _save(recognizer, output, started)
 
 
@@ -90,22 +97,33 @@ def tune(
     check_model_path(output)
     with working() as progress:
         tuning = asr.tune(
-            data, default_candidates(seed), by=by, folds=folds, pattern=pattern, jobs=jobs,
+            data,
+            default_candidates(seed),
+            by=by,
+            folds=folds,
+            pattern=pattern,
+            jobs=jobs,
             progress=progress,
-        )  # fmt: skip
+        )
     tuning.recognizer.save(output)
     evaluation = tuning.chosen.evaluation
     show(f"Held out {evaluation.held_out}s, in {evaluation.folds} folds.")
     rows = [["", "features", "emission", "states", "size", "accuracy", "train", "clip", "file"]]
     for trial in tuning.trials:
         settings = trial.settings
-        rows.append([
-            "*" * (trial is tuning.chosen), settings.features, settings.emission,
-            str(settings.states or "auto"),
-            str(settings.mixtures or settings.codebook_size or "auto"),
-            str(trial.evaluation.overall), f"{trial.training_seconds:.1f} s",
-            f"{1000 * trial.clip_seconds:.2f} ms", f"{trial.model_bytes / 1000:,.0f} kB",
-        ])  # fmt: skip
+        rows.append(
+            [
+                "*" * (trial is tuning.chosen),
+                settings.features,
+                settings.emission,
+                str(settings.states or "auto"),
+                str(settings.mixtures or settings.codebook_size or "auto"),
+                str(trial.evaluation.overall),
+                f"{trial.training_seconds:.1f} s",
+                f"{1000 * trial.clip_seconds:.2f} ms",
+                f"{trial.model_bytes / 1000:,.0f} kB",
+            ]
+        )
     show_table(rows, left=(0, 1, 2))
     show("* the smallest within one standard error of the best")
     _summarize(tuning.recognizer, output, started)

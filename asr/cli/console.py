@@ -4,7 +4,7 @@ import json
 import sys
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from asr.text import printable
@@ -12,8 +12,7 @@ from asr.text import printable
 if TYPE_CHECKING:
     from asr.training.progress import Progress
 
-_CLEAR_LINE = "\r\x1b[K"
-_BAR = 24
+_UNLIMITED = 1_000_000  # columns: a table is never folded or cut
 
 
 def show(text: object = "", flush: bool = False) -> None:
@@ -25,46 +24,52 @@ def show_json(value: object, flush: bool = False) -> None:
 
 
 def tell(text: object) -> None:
-    print(_CLEAR_LINE * sys.stderr.isatty() + printable(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # a note that cannot be shown must not stop the work
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def working() -> Iterator["Progress"]:
     """For long work: a progress bar if there is a terminal, and a word about any compiling."""
-    from asr.jit import on_first_compile
-
-    def progress(stage: str, done: int, total: int) -> None:
-        if sys.stderr.isatty():
-            bar = ("#" * (_BAR * done // max(total, 1))).ljust(_BAR, ".")
-            print(f"{_CLEAR_LINE}{stage:<12} {bar}", end="", file=sys.stderr, flush=True)
+    from asr.compiler import on_first_compile
 
     on_first_compile(lambda: tell("Compiling for this computer; later runs start at once."))
-    try:
-        yield progress
-    finally:
-        print(_CLEAR_LINE * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
 
-
-def width(text: str) -> int:
-    """Terminal columns: two for a wide character, none for an accent."""
-    if text.isascii():
-        return len(text)
-    visible = [char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf")]
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in visible)
+    # It is drawn only when told to, because a drawing thread would rule out forking.
+    with progress.Progress(
+        progress.TextColumn("{task.description:<12}"),
+        progress.BarColumn(),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("")
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total, refresh=True
+        )
 
 
 def table(
     rows: Sequence[Sequence[object]], left: Collection[int] = (0,), gap: int = 2
 ) -> list[str]:
     """Aligned lines; the columns in `left` are text, and the rest numbers."""
-    cells = [[_anchored(printable(cell)) for cell in row] for row in rows]
-    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
 
-    def padded(column: int, cell: str) -> str:
-        space = " " * (widths[column] - width(cell))
-        return cell + space if column in left else space + cell
-
-    return [(" " * gap).join(map(padded, range(len(row)), row)).rstrip() for row in cells]
+    grid = Table.grid(padding=(0, gap))
+    for column in range(len(rows[0])):
+        grid.add_column(justify="left" if column in left else "right", no_wrap=True)
+    for row in rows:
+        grid.add_row(*(Text(_anchored(printable(cell))) for cell in row))
+    lines = Console(width=_UNLIMITED).render_lines(grid, pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
 
 
 def show_table(rows: Sequence[Sequence[object]], left: Collection[int] = (0,)) -> None:

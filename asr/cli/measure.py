@@ -11,7 +11,6 @@ import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, show_table, working
 from asr.output import check_result_path
-from asr.settings import DEFAULT_THRESHOLD
 from asr.text import count, natural_order
 
 
@@ -19,7 +18,7 @@ def evaluate(
     data: o.Data,
     model: o.Model = None,
     scoring: o.Scoring = "viterbi",
-    threshold: o.Threshold = DEFAULT_THRESHOLD,
+    threshold: o.Threshold = None,
     as_json: o.Json = False,
     plot: o.Plot = None,
     report: o.Report = None,
@@ -48,7 +47,7 @@ def crossval(
     mixtures: o.Mixtures = None,
     codebook_size: o.CodebookSize = None,
     seed: o.Seed = 0,
-    threshold: o.Threshold = DEFAULT_THRESHOLD,
+    threshold: o.Threshold = None,
     as_json: o.Json = False,
     plot: o.Plot = None,
     report: o.Report = None,
@@ -63,10 +62,20 @@ def crossval(
     outputs.check(data)
     with working() as progress:
         evaluation = asr.crossval(
-            data, by=by, folds=folds, pattern=pattern, threshold=threshold, jobs=jobs,
-            progress=progress, features=features, emission=emission, states=states,
-            mixtures=mixtures, codebook_size=codebook_size, seed=seed,
-        )  # fmt: skip
+            data,
+            by=by,
+            folds=folds,
+            pattern=pattern,
+            threshold=threshold,
+            jobs=jobs,
+            progress=progress,
+            features=features,
+            emission=emission,
+            states=states,
+            mixtures=mixtures,
+            codebook_size=codebook_size,
+            seed=seed,
+        )
     outputs.deliver(evaluation)
 
 
@@ -111,11 +120,11 @@ def inspect(
     if plot:
         check_result_path(plot, "plot")
     recognizer = asr.load(model)
-    settings, summary = recognizer.settings, recognizer.summary
+    settings, summary, hmms = recognizer.settings, recognizer.summary, recognizer.model.hmms
     show_table(
         [
             ["features", f"{settings.features} at {recognizer.rate} Hz"],
-            ["emission", f"{settings.emission}, {recognizer.models.describe()}"],
+            ["emission", f"{settings.emission}, {hmms.family.describe(hmms.emissions)}"],
             ["seed", settings.seed],
             ["words", f"{count(sum(summary.takes), 'take')}, {summary.seconds:,.0f} s of sound"],
             ["speakers", summary.speakers or "not named"],
@@ -126,7 +135,9 @@ def inspect(
         left=(0, 1),
     )
     show()
-    rows = zip(recognizer.words, summary.takes, recognizer.models.sizes.tolist(), strict=False)
+    sizes = (hmms.topology.sizes[hmms.topology.chains(w)] for w in range(len(recognizer.words)))
+    states = (" + ".join(map(str, own)) for own in sizes)
+    rows = zip(recognizer.words, summary.takes, states, strict=True)
     show_table([("word", "takes", "states"), *rows])
     if plot:
         from asr.evaluation.plots import plot_model

@@ -1,11 +1,21 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-from asr import settings
+from asr import plugins, settings
+
+
+def _one_of(table: dict[str, str], help: str) -> Any:
+    def check(name: str) -> str:
+        if name not in table:
+            raise BadParameter(f"'{name}' is not one of {', '.join(table)}.")
+        return name
+
+    return Option(metavar=f"[{'|'.join(table)}]", callback=check, help=help)
+
 
 Data = Annotated[
     list[str],
@@ -29,19 +39,25 @@ Jobs = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scoring = Annotated[settings.Scoring, Option(help="Score a word by its best path, or by all.")]
 Threshold = Annotated[
-    float, Option(help="Give no word below this confidence; 0 forces a choice, 1 is strictest.")
+    float | None,
+    Option(
+        help="Give no word below this confidence; 0 forces a choice, 1 is strictest.  "
+        "[default: the model's]"
+    ),
 ]
 Device = Annotated[
     str | None, Option(help="Microphone: a name or number from `python -m sounddevice`.")
 ]
 
-Features = Annotated[settings.Features, Option(help="Front end.")]
-Emission = Annotated[settings.Emission, Option(help="What each state models its frames with.")]
-States = Annotated[int | None, Option(help="States a word.  [default: by its length]")]
-Mixtures = Annotated[int | None, Option(help="Gaussians a state, for gmm.  [default: by the data]")]
+Features = Annotated[str, _one_of(plugins.FRONT_ENDS, "Front end.")]
+Emission = Annotated[str, _one_of(plugins.FAMILIES, "What each state models its frames with.")]
+States = Annotated[int | None, Option(help="States per word.  [default: by its length]")]
+Mixtures = Annotated[
+    int | None, Option(help="Gaussians per state, for gmm.  [default: by the data]")
+]
 CodebookSize = Annotated[
     int | None,
-    Option(help="Codewords a stream, for discrete and semicontinuous.  [default: by the data]"),
+    Option(help="Codewords per stream, for discrete and semicontinuous.  [default: by the data]"),
 ]
 Seed = Annotated[int, Option(help="Seed of the random noise and voices added in training.")]
 
@@ -50,7 +66,7 @@ By = Annotated[
     Option(help="What to hold out.  [default: speaker, if known]"),
 ]
 Folds = Annotated[
-    int | None, Option(help="Number of folds.  [default: one a speaker up to 10; 5 by take]")
+    int | None, Option(help="Number of folds.  [default: one per speaker up to 10; 5 by take]")
 ]
 Plot = Annotated[Path | None, Option(metavar="FILE.png", help="Draw a picture (PNG, SVG or PDF).")]
 Report = Annotated[

@@ -1,71 +1,83 @@
-"""`asr recognize`, kept apart from typer, which takes longer to start than a file to recognize."""
+"""`asr recognize`."""
 
 import os
-from collections.abc import Iterator
-from itertools import tee
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain, islice, tee
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 import asr
+from asr.cli import options as o
 from asr.cli.console import show, show_json, tell
 from asr.errors import AsrError, AudioError
-from asr.settings import DEFAULT_THRESHOLD, Scoring
+from asr.jit import interpreted
 
 if TYPE_CHECKING:
-    from asr.recognizer import Result
+    from asr.audio import Source
+    from asr.recognizer import Recognizer, Result
+
+_ADVICE = {"several words": "use `asr listen`"}
+# Up to here, interpreting the kernels is quicker than loading numba.
+_FEW_FILES, _FEW_SECONDS, _USUAL_STATES = 24, 15.0, 200
 
 
-def plain_arguments(arguments: list[str]) -> tuple[list[str], str | None, bool] | None:
-    """Files, model and `--json`, if the command line is `recognize` with nothing else on it."""
-    if arguments[:1] != ["recognize"] or os.name == "nt":  # there typer also expands wildcards
-        return None
-    files, model, as_json, rest = [], None, False, iter(arguments[1:])
-    for argument in rest:
-        if argument == "--json":
-            as_json = True
-        elif argument in ("-m", "--model") and (value := next(rest, None)):
-            model = value
-        elif argument.startswith("-"):
-            return None
-        else:
-            files.append(argument)
-    return (files, model, as_json) if files else None
+def recognize(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE_OR_FOLDER...", help="One word per file.")
+    ],
+    model: o.Model = None,
+    scoring: o.Scoring = "viterbi",
+    threshold: o.Threshold = None,
+    as_json: o.Json = False,
+    jobs: o.Jobs = None,
+) -> None:
+    """Name the word in each recording.
 
-
-def recognize_files(
-    files: list[str],
-    model: str | os.PathLike[str] | None,
-    as_json: bool,
-    scoring: Scoring = "viterbi",
-    threshold: float = DEFAULT_THRESHOLD,
-    jobs: int | None = None,
-) -> int:
-    """Print a line for each file, and return the exit status."""
+    A file that cannot be read does not stop the rest, but makes the exit status 1.
+    """
     recognizer = asr.load(model)
     found, queued = tee(_expand(files))
-    results = recognizer.recognize_many(
-        (path for path, error in queued if not error),
-        scoring=scoring, threshold=threshold, jobs=jobs,
-    )  # fmt: skip
+    sources, small = _sized_up(recognizer, (path for path, error in queued if not error))
+    results = recognizer.recognize_many(sources, scoring=scoring, threshold=threshold, jobs=jobs)
     failed = False
-    for path, error in found:
-        result = error or next(results)
-        if isinstance(result, AsrError):
-            failed = True
-            if as_json:
-                show_json({"path": path, "error": str(result)})
+    with interpreted() if small else nullcontext():
+        for path, error in found:
+            result = error or next(results)
+            if isinstance(result, AsrError):
+                failed = True
+                if as_json:
+                    show_json({"path": path, "error": str(result)})
+                else:
+                    tell(f"asr: {result}")
+            elif as_json:
+                show_json({"path": path, **result.as_dict()})
             else:
-                tell(f"asr: {result}")
-        elif as_json:
-            show_json({"path": path, **result.as_dict()})
-        else:
-            show(f"{path}: {describe(result)}")
-    return int(failed)
+                show(f"{path}: {describe(result)}")
+    raise typer.Exit(int(failed))
 
 
 def describe(result: "Result") -> str:
-    if result.word is None:
-        return f"no word ({result.reason})"
-    return f"{result.word}  ({result.confidence:.2f})"
+    if result.word is not None:
+        return f"{result.word}  ({result.confidence:.2f})"
+    advice = f"; {_ADVICE[result.reason]}" if result.reason in _ADVICE else ""
+    return f"no word ({result.reason}{advice})"
+
+
+def _sized_up(recognizer: "Recognizer", paths: Iterator[str]) -> tuple[Iterable["Source"], bool]:
+    """The recordings, already read if they are few; and whether they are little work."""
+    from asr.audio import Clip, try_load
+
+    first = list(islice(paths, _FEW_FILES + 1))
+    # A pipe can be read only once, so it must not be tried here and then again for its error.
+    if len(first) > _FEW_FILES or not all(map(os.path.isfile, first)):
+        return chain(first, paths), len(first) == 1
+    clips = list(map(try_load, first))
+    seconds = sum(clip.seconds for clip in clips if isinstance(clip, Clip))
+    work = seconds * max(recognizer.model.hmms.emissions.n_states / _USUAL_STATES, 1)
+    pairs = zip(clips, first, strict=True)
+    return [clip if isinstance(clip, Clip) else path for clip, path in pairs], work < _FEW_SECONDS
 
 
 def _expand(paths: list[str]) -> Iterator[tuple[str, AsrError | None]]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import typer
+from rich.cells import cell_len
 
-from asr.cli.console import show, show_json, show_table, table, tell, width
+from asr.cli.console import show, show_json, show_table, table, tell
 from asr.evaluation.metrics import NO_WORD, Evaluation
 from asr.output import check_result_path
 from asr.text import count
@@ -91,7 +92,7 @@ def _show_matrix(evaluation: Evaluation) -> None:
             for name, counts, pair in zip(names, confusion.tolist(), shares, strict=True)
         ]
         lines = table([["said \\ heard", *heads, "recall", "precision"], *rows], gap=gap)
-        if width(lines[0]) <= room:
+        if cell_len(lines[0]) <= room:
             print("\n".join(lines))
             return
     rows = [[label, *pair] for label, pair in zip(labels, shares, strict=True)]

@@ -4,34 +4,17 @@ import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, show_table, tell, working
-from asr.cli.recognize import describe, recognize_files
+from asr.cli.recognize import describe
 from asr.errors import AudioError
 from asr.output import check_result_path
-from asr.settings import DEFAULT_THRESHOLD
 
 if TYPE_CHECKING:
     from asr.audio.files import Stream
-
-
-def recognize(
-    files: Annotated[list[str], Argument(metavar="FILE_OR_FOLDER...", help="One word a file.")],
-    model: o.Model = None,
-    scoring: o.Scoring = "viterbi",
-    threshold: o.Threshold = DEFAULT_THRESHOLD,
-    as_json: o.Json = False,
-    jobs: o.Jobs = None,
-) -> None:
-    """Name the word in each recording.
-
-    A file that cannot be read does not stop the rest, but makes the exit status 1.
-    """
-    raise typer.Exit(recognize_files(files, model, as_json, scoring, threshold, jobs))
 
 
 def listen(
@@ -44,27 +27,40 @@ def listen(
         ),
     ] = None,
     model: o.Model = None,
-    threshold: o.Threshold = DEFAULT_THRESHOLD,
+    threshold: o.Threshold = None,
     as_json: o.Json = False,
     rate: Annotated[int, Option(help="Rate of raw PCM, which is mono 16-bit.")] = 16000,
     device: o.Device = None,
+    rejected: Annotated[bool, Option("--rejected", help="Also print what got no word.")] = False,
 ) -> None:
     """Print each word of a stream as it ends."""
-    from asr.live.listener import warm_up
+    from asr.live.listener import Rejection, warm_up
+
+    def report(word: str | None, start: float, end: float, confidence: float, **more: str) -> None:
+        if as_json:
+            times = {"start": round(start, 3), "end": round(end, 3)}
+            show_json({"word": word, **times, "confidence": confidence, **more}, flush=True)
+        else:
+            heard = f"no word ({more['reason']})" if word is None else word
+            show(f"{start:7.2f} {end:7.2f}  {heard}  ({confidence:.2f})", flush=True)
+
+    def report_rejection(one: Rejection) -> None:
+        report(None, one.start, one.end, one.confidence, reason=one.reason, best=one.best)
 
     recognizer = asr.load(model)
     with working():
         warm_up(recognizer)
     with _open(source, rate, device) as stream, suppress(KeyboardInterrupt):
-        listener = asr.Listener(recognizer, stream.rate, threshold=threshold)
+        listener = asr.Listener(
+            recognizer,
+            stream.rate,
+            threshold=threshold,
+            on_rejected=report_rejection if rejected else None,
+        )
         if source is None:
             tell("Listening; Ctrl-C stops.")
-        for word, start, end, confidence in listener.listen(stream.blocks):
-            if as_json:
-                times = {"start": round(start, 3), "end": round(end, 3)}
-                show_json({"word": word, **times, "confidence": confidence}, flush=True)
-            else:
-                show(f"{start:7.2f} {end:7.2f}  {word}  ({confidence:.2f})", flush=True)
+        for event in listener.listen(stream.blocks):
+            report(*event)
 
 
 def explain(

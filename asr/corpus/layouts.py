@@ -20,9 +20,9 @@ _RECORDER_NAME = re.compile(
 )
 _IDENTIFIER = re.compile(r".*[0-9]{3}.*|[0-9a-f]{8}|(s|p|spk|speaker|user)[0-9]+", re.IGNORECASE)
 _COMMON_WORDS = frozenset(
-    "zero one two three four five six seven eight nine yes no up down left right on off stop go"
-    .split()
-)  # fmt: skip
+    "zero one two three four five six seven eight nine "
+    "yes no up down left right on off stop go".split()
+)
 _DIGITS = frozenset("0123456789")
 
 

@@ -1,11 +1,13 @@
 """Whatever the user calls data becomes a list of utterances."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from asr.audio import Source, name_of
+from asr.audio import Source, is_source, name_of
+from asr.audio.files import content_of
 from asr.corpus.layouts import infer_pattern
 from asr.corpus.manifest import read_manifest
 from asr.corpus.pattern import Pattern
@@ -37,21 +39,22 @@ def read_corpus(
         data = _pairs(data)
     corpus, scheme = Corpus([], []), Pattern(pattern) if pattern else None
     loose: list[_Found] = []  # read together, so that `yes/ no/` means what their parent does
+    named: list[_Found] = []
     for item in [data] if isinstance(data, str | os.PathLike) else data:
         if not isinstance(item, str | os.PathLike):
             corpus.utterances.append(_utterance(item))
         elif os.path.isdir(path := os.fspath(item)):
-            files = _files_under(path, part, corpus.notes)
+            files = _in_part(_files_under(path, corpus.notes), part, corpus.notes)
             if all(len(names) == 2 for _, names in files):
                 loose += files
             else:
                 _label(path, files, scheme, vocabulary, corpus)
         elif is_audio(path):
             file = Path(os.path.abspath(path))
-            loose.append((path, (label(file.parent.name), label(file.stem))))
+            named.append((path, (label(file.parent.name), label(file.stem))))
         else:
             corpus.utterances.extend(read_manifest(path))
-    if loose:
+    if loose := loose + _in_part(named, part, corpus.notes):
         _label(os.path.dirname(loose[0][0]) or ".", loose, scheme, vocabulary, corpus)
     if not corpus.utterances:
         raise CorpusError("there are no recordings in the data")
@@ -63,7 +66,8 @@ def _without_repeats(corpus: Corpus) -> Corpus:
     once: dict[object, Utterance] = {}
     for number, utterance in enumerate(corpus.utterances):
         source = utterance.source
-        key = number if isinstance(source, tuple) else (os.path.abspath(source), utterance.word)
+        named = isinstance(source, str | os.PathLike)
+        key = (os.path.abspath(source), utterance.word) if named else number  # type: ignore[arg-type]
         once.setdefault(key, utterance)
     if repeats := len(corpus.utterances) - len(once):
         corpus.notes.append(f"left out {count(repeats, 'repeated listing')} of the same file")
@@ -73,22 +77,24 @@ def _without_repeats(corpus: Corpus) -> Corpus:
 def _pairs(words: Mapping[str, Iterable[Source]]) -> list[tuple[Source, str]]:
     pairs = []
     for word, sources in words.items():
-        if isinstance(sources, str | os.PathLike) or not (takes := list(sources)):
+        if is_source(sources) or not (takes := list(sources)):
             raise CorpusError(f"the word {word} needs a list of one or more recordings")
         pairs += [(source, word) for source in takes]
     return pairs
 
 
 def _utterance(item: tuple[Any, ...]) -> Utterance:
-    if len(item) not in (2, 3) or not isinstance(item[0], str | os.PathLike | tuple):
-        raise CorpusError("expected (source, word[, speaker]); a source is a path or (array, rate)")
+    if len(item) not in (2, 3) or not (isinstance(item[0], tuple) or is_source(item[0])):
+        raise CorpusError("expected (source, word[, speaker]); a source is a file or (array, rate)")
     source, word, speaker = item[0], item[1], item[2] if len(item) == 3 else None
     if word is None or word != word or not label(word):  # NaN is a table's missing value
         raise CorpusError(f"{name_of(source)}: its word is missing")
+    if hasattr(source, "read"):  # a report reads its clips a second time
+        source = content_of(source)  # type: ignore[arg-type]
     return Utterance(source, label(word), None if speaker is None else label(speaker))
 
 
-def _files_under(folder: str, part: Part, notes: list[str]) -> list[_Found]:
+def _files_under(folder: str, notes: list[str]) -> list[_Found]:
     prefix = len(os.path.join(folder, ""))
     paths = {path[prefix:].replace(os.sep, "/"): path for path in audio_files(folder)}
     if not paths:
@@ -98,17 +104,6 @@ def _files_under(folder: str, part: Part, notes: list[str]) -> list[_Found]:
         if not empty.startswith(".") and os.path.isdir(os.path.join(folder, empty)):
             notes.append(f"{os.path.join(folder, empty)}: no recordings, so it is not a word")
 
-    if part != "all" and (testing := _listed(folder, "testing_list.txt")):
-        held_out = testing | _listed(folder, "validation_list.txt")
-        before = len(paths)
-        paths = {
-            name: path
-            for name, path in paths.items()
-            for stem in [os.path.splitext(name)[0]]
-            if (stem in testing if part == "test" else stem not in held_out)
-        }
-        left = count(before - len(paths), "file")
-        notes.append(f"{folder}: left out {left} that its lists do not give to {part}ing")
     root = os.path.basename(os.path.abspath(folder))
     return [
         (path, tuple(map(label, [root, *os.path.splitext(name)[0].split("/")])))
@@ -116,10 +111,33 @@ def _files_under(folder: str, part: Part, notes: list[str]) -> list[_Found]:
     ]
 
 
+def _in_part(files: list[_Found], part: Part, notes: list[str]) -> list[_Found]:
+    """Without those that the Speech Commands lists beside their word's folder keep from `part`."""
+    if part == "all":
+        return files
+    lists: dict[str, tuple[set[str], set[str]]] = {}
+    kept, left_out = [], Counter[str]()
+    for file in files:
+        folder, name = os.path.split(os.path.splitext(os.path.abspath(file[0]))[0])
+        root, word = os.path.split(folder)
+        if root not in lists:
+            lists[root] = _listed(root, "testing_list.txt"), _listed(root, "validation_list.txt")
+        testing, validation = (f"{word}/{name}" in listed for listed in lists[root])
+        if not lists[root][0] or (testing if part == "test" else not (testing or validation)):
+            kept.append(file)
+        else:
+            left_out[root] += 1
+    for root, number in left_out.items():
+        notes.append(
+            f"{root}: left out {count(number, 'file')} that its lists do not give to {part}ing"
+        )
+    return kept
+
+
 def _listed(folder: str, name: str) -> set[str]:
     path = Path(folder, name)
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+        lines = path.read_text(encoding="utf-8-sig").splitlines() if os.path.exists(path) else []
     except (OSError, UnicodeDecodeError) as error:
         raise CorpusError(f"{path}: {error}") from None
     return {os.path.splitext(line.strip().replace("\\", "/"))[0] for line in lines if line.strip()}

@@ -17,7 +17,7 @@ def label(text: object) -> str:
 
 
 class Utterance(NamedTuple):
-    source: Source  # a path, or (samples, rate)
+    source: Source  # a path, a file's bytes, or (samples, rate)
     word: str
     speaker: str | None = None
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from asr.audio import name_of
 from asr.corpus import NOISE, Data, read_corpus
-from asr.parallel import single_threaded_blas
+from asr.decoding import FILLER
 from asr.settings import Settings
 from asr.training.calibrate import held_out
 from asr.training.examples import FOLDS
@@ -36,6 +36,14 @@ class Findings(NamedTuple):
 def check(
     data: Data, *, pattern: str | None = None, jobs: int | None = None, progress: Progress = quiet
 ) -> Findings:
+    """Count the takes, and list those with a `Problem`.
+
+    Args:
+        data, pattern, jobs, progress: As in `train`.
+
+    Raises:
+        CorpusError: The data cannot be read.
+    """
     corpus = read_corpus(data, pattern=pattern)
     takes = read_takes(corpus, "mfcc", jobs, progress)
     problems = [Problem(name_of(u.source), "unreadable", error) for u, error in takes.unreadable]
@@ -65,16 +73,14 @@ def _mislabelled(
         return
     # Held out by take: a model that has never heard the speaker would raise false alarms.
     takes = replace(takes, utterances=[u._replace(speaker=None) for u in takes.utterances])
-    with single_threaded_blas():
-        rng = np.random.default_rng(0)
-        material, _, examples, trained = learn(takes, Settings(), None, rng, jobs, progress)
-        words = material.words
-        for fold in range(FOLDS):
-            progress("listening", fold, FOLDS)
-            for word, names, features, scorer in held_out(trained, examples, len(words), fold):
-                real = np.flatnonzero(names >= 0)
-                if word < len(words) and len(real) and len(material.members[words[word]]) > 1:
-                    scores = scorer.scores(features.take(real))
-                    for at in np.flatnonzero(scores.max(axis=1) > scores[:, word] + _CLEAR_MARGIN):
-                        detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"
-                        yield int(names[real[at]]), "mislabelled", detail
+    learned = learn(takes, Settings(), None, np.random.default_rng(0), jobs, progress)
+    words, members = learned.training_set.words, learned.training_set.members
+    for fold in range(FOLDS):
+        progress("listening", fold, FOLDS)
+        for word, names, features, scorer in held_out(learned.trained, learned.examples, fold):
+            real = np.flatnonzero(names >= 0)
+            if word != FILLER and len(real) and len(members[words[word]]) > 1:
+                scores = scorer.scores(features.take(real))
+                for at in np.flatnonzero(scores.max(axis=1) > scores[:, word] + _CLEAR_MARGIN):
+                    detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"
+                    yield int(names[real[at]]), "mislabelled", detail

@@ -11,10 +11,10 @@ from asr.arrays import Array
 from asr.corpus import NEGATIVES, NOISE, Data, read_corpus
 from asr.errors import CorpusError, SettingsError
 from asr.evaluation.metrics import Evaluation, Outcome
-from asr.parallel import single_threaded_blas, thread_count
+from asr.parallel import thread_count
 from asr.recognizer import Result
 from asr.recognizer.model_file import to_bytes
-from asr.settings import DEFAULT_THRESHOLD, Settings, check_choice, check_threshold
+from asr.settings import Settings, check_choice, check_threshold
 from asr.text import count, listing, natural_order
 from asr.training.progress import Progress, quiet
 from asr.training.takes import Takes, read_takes
@@ -47,14 +47,22 @@ def crossval(
     by: By | None = None,
     folds: int | None = None,
     pattern: str | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float | None = None,
     jobs: int | None = None,
     progress: Progress = quiet,
     **options: Any,
 ) -> Evaluation:
-    """Test every clip on a model trained without it. `options` are those of `Settings`.
+    """Test every clip on a model trained without it.
 
-    Speakers are held out if they are known, and otherwise takes.
+    Args:
+        by: What to hold out; by default speakers if they are known, and otherwise takes.
+        folds: How many; by default one per speaker up to 10, or 5 by take.
+        threshold: As in `Recognizer.recognize`.
+        data, pattern, jobs, progress, **options: As in `train`.
+
+    Raises:
+        CorpusError: The data cannot be read, or cannot be split that way.
+        SettingsError: An option is out of range.
     """
     settings = Settings(**options)
     check_threshold(threshold)
@@ -96,7 +104,7 @@ def run_trials(
     takes: Takes,
     candidates: Sequence[Settings],
     folds: Folds,
-    threshold: float,
+    threshold: float | None,
     jobs: int | None,
     progress: Progress,
 ) -> list[Trial]:
@@ -107,7 +115,7 @@ def run_trials(
     configured = joblib.parallel.get_active_backend()[1] if jobs is None else None
     parallel = joblib.Parallel(configured or thread_count(jobs), prefer="threads")
     done: list[_Fold] = []
-    with single_threaded_blas(), parallel:
+    with parallel:
         step = 2 * max(joblib.effective_n_jobs(parallel.n_jobs), len(masks))
         for at in range(0, len(tasks), step):
             progress("folds", at, len(tasks))
@@ -119,14 +127,14 @@ def run_trials(
         own = done[at * len(masks) : (at + 1) * len(masks)]
         results = {i: result for fold in own for i, result in fold.results.items()}
         outcomes = [Outcome.of(takes.utterances[i], results[i]) for i in sorted(results)]
-        notes = list(takes.notes)
+        notes = [*takes.notes, *dict.fromkeys(note for fold in own for note in fold.notes)]
         if lacking := {word for fold in own for word in fold.lacking}:
             notes.append(
                 f"{count(len(lacking), 'word')} had no training takes in some fold, so counted "
                 f"as mistakes there: {listing(sorted(lacking, key=natural_order))}"
             )
         evaluation = Evaluation(
-            takes.vocabulary, outcomes, threshold, takes.errors, notes, folds.by, len(masks)
+            takes.vocabulary, outcomes, own[0].threshold, takes.errors, notes, folds.by, len(masks)
         )
         training, testing, size = np.mean([fold.costs for fold in own], axis=0).tolist()
         trials.append(Trial(settings, evaluation, training, testing, round(size)))
@@ -136,15 +144,28 @@ def run_trials(
 class _Fold(NamedTuple):
     results: dict[int, Result]  # by take
     lacking: set[str]
-    costs: tuple[float, float, int]
+    notes: list[str]
+    threshold: float
+    costs: tuple[float, float, int]  # as in `Trial`
 
 
-def _run_fold(takes: Takes, settings: Settings, held_out: Array, threshold: float) -> _Fold:
+def _run_fold(takes: Takes, settings: Settings, held_out: Array, threshold: float | None) -> _Fold:
     tested = np.flatnonzero(held_out)
+    notes: list[str] = []
     start = time.thread_time()
-    recognizer = fit(takes, settings, among=~held_out, jobs=1)
+    recognizer = fit(takes, settings, among=~held_out, jobs=1, note=notes.append)
     trained = time.thread_time()
     results = recognizer.recognize_spectra(takes.spectra.take(tested), threshold=threshold)
-    costs = trained - start, (time.thread_time() - trained) / len(tested), len(to_bytes(recognizer))
+    costs = (
+        trained - start,
+        (time.thread_time() - trained) / len(tested),
+        len(to_bytes(recognizer.model)),
+    )
     lacking = set(takes.vocabulary) - set(recognizer.words)
-    return _Fold(dict(zip(tested.tolist(), results, strict=True)), lacking, costs)
+    return _Fold(
+        dict(zip(tested.tolist(), results, strict=True)),
+        lacking,
+        notes,
+        recognizer.threshold(threshold),
+        costs,
+    )

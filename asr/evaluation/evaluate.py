@@ -4,7 +4,7 @@ from asr.corpus import NEGATIVES, Data, read_corpus
 from asr.errors import AudioError, CorpusError
 from asr.evaluation.metrics import Evaluation, Outcome
 from asr.recognizer import Recognizer
-from asr.settings import DEFAULT_THRESHOLD, Scoring
+from asr.settings import Scoring
 from asr.text import count, listing, natural_order
 
 
@@ -14,16 +14,28 @@ def evaluate(
     *,
     pattern: str | None = None,
     scoring: Scoring = "viterbi",
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float | None = None,
     jobs: int | None = None,
 ) -> Evaluation:
-    """Recognize every utterance. Files that cannot be read are listed, and not counted."""
+    """Recognize every utterance. Files that cannot be read are listed, and not counted.
+
+    Args:
+        recognizer: To test.
+        data, pattern, jobs: As in `train`.
+        scoring, threshold: As in `Recognizer.recognize`.
+
+    Raises:
+        CorpusError: The data cannot be read, or none of its recordings can.
+    """
     utterances, notes = read_corpus(data, pattern=pattern, part="test", vocabulary=recognizer.words)
     results = recognizer.recognize_many(
         (utterance.source for utterance in utterances),
-        scoring=scoring, threshold=threshold, jobs=jobs, fingerprints=True,
-    )  # fmt: skip
-    outcomes, errors, trained_on, leaked = [], [], set(recognizer.fingerprints.tolist()), 0
+        scoring=scoring,
+        threshold=threshold,
+        jobs=jobs,
+        fingerprints=True,
+    )
+    outcomes, errors, trained_on, leaked = [], [], set(recognizer.model.fingerprints.tolist()), 0
     for utterance, result in zip(utterances, results, strict=True):
         if isinstance(result, AudioError):
             errors.append(str(result))
@@ -42,4 +54,4 @@ def evaluate(
     if strange := {u.word for u in utterances} - {*recognizer.words, *NEGATIVES}:
         words = listing(sorted(strange, key=natural_order))
         notes.append(f"not in the model, so counted as mistakes: {words}")
-    return Evaluation(recognizer.words, outcomes, threshold, errors, notes)
+    return Evaluation(recognizer.words, outcomes, recognizer.threshold(threshold), errors, notes)

@@ -1,4 +1,7 @@
-"""Pictures of an evaluation, a model and a single decision."""
+"""Pictures of an evaluation, a model and a single decision.
+
+Each goes to a path, in the format of its suffix, or to a binary file object as PNG.
+"""
 
 import atexit
 import io
@@ -14,23 +17,23 @@ import matplotlib
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
 from asr.audio import Clip
+from asr.decoding import FILLER
 from asr.evaluation.metrics import Evaluation
-from asr.hmm import GaussianMixtures
-from asr.hmm.emissions.streams import StreamWeights
-from asr.output import check_result_path, write_atomically
+from asr.output import Destination, check_result_path, write_result
 from asr.recognizer import Recognizer
 from asr.text import printable
 
-Location = str | os.PathLike[str]
 _BLUE, _RED, _GREY = "#1f6fb2", "#c8401f", "#b5bec7"
 _MOST_LABELS = 120  # on one axis
 _LONGEST_LABEL = 24
 
 
-def plot_confusion(evaluation: Evaluation, path: Location) -> None:
+def plot_confusion(evaluation: Evaluation, path: Destination) -> None:
+    """The confusion matrix, with mistakes in red."""
     confusion, n = evaluation.confusion, len(evaluation.labels)
     side = float(np.clip(2.5 + 0.26 * n, 5, 22))
     with _figure(path, (side, side), evaluation.labels) as figure:
@@ -49,41 +52,39 @@ def plot_confusion(evaluation: Evaluation, path: Location) -> None:
         axes.set_title(f"{evaluation.overall} of {evaluation.total:,} clips correct")
 
 
-def plot_model(recognizer: Recognizer, path: Location) -> None:
+def plot_model(recognizer: Recognizer, path: Destination) -> None:
     """Convergence, then the transitions and emissions of every word's states side by side."""
-    models, words = recognizer.models, recognizer.words
-    edges = models.bounds[: len(words) + 1] - 1
+    hmms = recognizer.model.hmms
+    order = hmms.topology.words.argsort(kind="stable")
+    hmms = hmms.take(order[hmms.topology.words[order] != FILLER])
+    edges, words = hmms.topology.bounds - 1, [recognizer.words[w] for w in hmms.topology.words]
     states = np.arange(1, edges[-1] + 1)
     with _figure(path, (float(np.clip(len(states) / 28, 10, 30)), 9), words) as figure:
-        curve, moves, emitted = figure.subplots(3, height_ratios=[2, 1, 4])
+        curve, transitions, emitted = figure.subplots(3, height_ratios=[2, 1, 4])
         history = recognizer.summary.history
         curve.plot(range(1, len(history) + 1), history, "o-", color=_BLUE)
-        curve.set(title="Convergence", xlabel="iteration", ylabel="log likelihood a frame")
+        curve.set(title="Convergence", xlabel="iteration", ylabel="log likelihood per frame")
         curve.locator_params(axis="x", integer=True)
-        image = moves.imshow(models.moves[states].T, aspect="auto", cmap="Blues", vmin=0, vmax=1)
-        moves.set_yticks(range(3), ["stay", "next", "skip"])
-        moves.set_title("Transition matrix: its three diagonals")
+        image = transitions.imshow(
+            hmms.topology.transitions[states].T, aspect="auto", cmap="Blues", vmin=0, vmax=1
+        )
+        transitions.set_yticks(range(3), ["stay", "next", "skip"])
+        transitions.set_title("Transition matrix: its three diagonals")
         figure.colorbar(image, pad=0.01, aspect=6)
 
-        emissions = models.emissions.take(states)
-        if isinstance(emissions, GaussianMixtures):
-            means = emissions.means()
-            image = emitted.imshow(
-                (means - means.mean(axis=0)).T, aspect="auto", cmap="RdBu_r", clim=(-2, 2)
-            )
-            emitted.set(title="Emissions: each state's mean, less the average", ylabel="feature")
-        elif isinstance(emissions, StreamWeights):
-            image = emitted.imshow(np.log10(np.hstack(list(emissions.weights))).T, aspect="auto")
-            emitted.set(title="Emissions: log10 probability", ylabel="codeword, stream by stream")
+        picture = hmms.family.picture(hmms.emissions.take(states))
+        colours = {"cmap": "RdBu_r", "norm": CenteredNorm()} if picture.signed else {}
+        image = emitted.imshow(picture.values, aspect="auto", **colours)
+        emitted.set(title=f"Emissions: {picture.title}", ylabel=picture.rows)
         figure.colorbar(image, pad=0.01)
-        for axes in (moves, emitted):
+        for axes in (transitions, emitted):
             for edge in edges[1:-1] if len(words) <= _MOST_LABELS else ():
                 axes.axvline(edge - 0.5, color="black", linewidth=0.6)
-        moves.set_xticks([])
+        transitions.set_xticks([])
         _label(emitted, "x", (edges[:-1] + edges[1:] - 1) / 2, words)
 
 
-def plot_explanation(recognizer: Recognizer, clip: Clip, path: Location) -> None:
+def plot_explanation(recognizer: Recognizer, clip: Clip, path: Destination) -> None:
     """The spectrogram, the best word's path through its states, and each word's score."""
     result, (times, states) = recognizer.recognize(clip), recognizer.align(clip)
     ranked = result.alternatives[:_MOST_LABELS]
@@ -127,17 +128,22 @@ def _spectrogram(samples: np.ndarray, rate: int) -> np.ndarray:
 
 
 @contextmanager
-def _figure(path: Location, inches: tuple[float, float], labels: Sequence[str]) -> Iterator[Figure]:
+def _figure(
+    path: Destination, inches: tuple[float, float], labels: Sequence[str]
+) -> Iterator[Figure]:
     """A figure that is saved on leaving. Labels are plain text in it, never formulas."""
-    check_result_path(path, "plot")
+    kind = "png"
+    if isinstance(path, str | os.PathLike):
+        check_result_path(path, "plot")
+        kind = Path(path).suffix[1:].lower()
     style = {"text.parse_math": False, "text.usetex": False, "font.family": _fonts(labels)}
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(inches, dpi=110, layout="constrained")
         yield figure
         picture = io.BytesIO()
-        figure.savefig(picture, format=Path(path).suffix[1:].lower())
-    write_atomically(path, picture.getvalue())
+        figure.savefig(picture, format=kind)
+    write_result(path, picture.getvalue())
 
 
 def _fonts(labels: Sequence[str]) -> list[str]:

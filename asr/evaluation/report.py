@@ -14,7 +14,7 @@ import soundfile
 from asr.audio import Source, load, name_of
 from asr.errors import AudioError
 from asr.evaluation.metrics import NO_WORD, Evaluation, Outcome
-from asr.output import TABLE_HEADER, write_atomically
+from asr.output import TABLE_HEADER, Destination, write_result
 from asr.text import printable
 
 _AUDIO_BYTES = 3_000_000  # of all the embedded sound
@@ -23,8 +23,11 @@ _LISTED = 5_000  # clips
 _CORRECT_PER_WORD = 30  # listed; the first two can be played
 
 
-def write_csv(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
-    """One row a clip. A cell that a spreadsheet would run as a formula gets an apostrophe."""
+def write_csv(evaluation: Evaluation, path: Destination) -> None:
+    """One row per clip, to a path or a binary file object.
+
+    A cell that a spreadsheet would run as a formula gets an apostrophe.
+    """
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(TABLE_HEADER.split(","))
@@ -33,10 +36,11 @@ def write_csv(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
         inert = ["'" + cell if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in cells]
         writer.writerow([*inert, f"{o.confidence:.4f}", int(o.correct), o.reason or ""])
     # Excel needs the byte-order mark to read UTF-8.
-    write_atomically(path, text.getvalue().encode("utf-8-sig"))
+    write_result(path, text.getvalue().encode("utf-8-sig"))
 
 
-def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+def write_report(evaluation: Evaluation, path: Destination) -> None:
+    """One HTML page, with the recordings of mistakes in it, to a path or a binary file object."""
     summary = evaluation.as_dict()
     cells = [[*at, n] for at, n in Counter(_cells(evaluation)).items()]
     summary |= {
@@ -48,7 +52,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
     # With no "<" in it, the data cannot close the element that holds it.
     data = json.dumps(summary, separators=(",", ":")).replace("<", "\\u003c")
     page = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    write_atomically(path, page.replace("{{data}}", data).encode())
+    write_result(path, page.replace("{{data}}", data).encode())
 
 
 def _cells(evaluation: Evaluation) -> list[tuple[int, int]]:
@@ -82,14 +86,16 @@ def _clips(evaluation: Evaluation) -> list[dict[str, Any]]:
         wanted = room > 0 and (turn < 2 or not outcome.correct)
         sound = _sound(outcome.source) if wanted else ""
         room -= len(sound)
-        clips.append({
-            "cell": cell,
-            "name": printable("/".join(name_of(outcome.source).split(os.sep)[-2:])),
-            "speaker": outcome.speaker,
-            "confidence": round(outcome.confidence, 3),
-            "reason": outcome.reason,
-            "sound": sound,
-        })  # fmt: skip
+        clips.append(
+            {
+                "cell": cell,
+                "name": printable("/".join(name_of(outcome.source).split(os.sep)[-2:])),
+                "speaker": outcome.speaker,
+                "confidence": round(outcome.confidence, 3),
+                "reason": outcome.reason,
+                "sound": sound,
+            }
+        )
     return clips
 
 

@@ -8,9 +8,9 @@ from asr.corpus import Data, read_corpus
 from asr.errors import SettingsError
 from asr.evaluation.crossval import By, Trial, plan_folds, run_trials
 from asr.recognizer import Recognizer
-from asr.settings import DEFAULT_THRESHOLD, Settings
+from asr.settings import Settings
 from asr.training.progress import Progress, quiet
-from asr.training.takes import read_takes
+from asr.training.takes import Takes, read_takes
 from asr.training.train import fit
 
 
@@ -42,16 +42,28 @@ def tune(
     jobs: int | None = None,
     progress: Progress = quiet,
 ) -> Tuning:
-    """Cross-validate each candidate on the same folds, and train the one that `choose` picks."""
+    """Cross-validate each candidate on the same folds, and train the one that `choose` picks.
+
+    Args:
+        candidates: The settings to compare; by default `default_candidates()`.
+        by, folds: As in `crossval`.
+        data, pattern, jobs, progress: As in `train`.
+
+    Raises:
+        CorpusError: As `train` and `crossval` do.
+        SettingsError: There are no candidates, or an option is out of range.
+    """
     candidates = default_candidates() if candidates is None else candidates
     if not candidates:
         raise SettingsError("there are no candidates to compare")
-    corpus, takes, trials = read_corpus(data, pattern=pattern), {}, []
+    corpus, takes, trials = read_corpus(data, pattern=pattern, part="train"), dict[str, Takes](), []
     for features in dict.fromkeys(settings.features for settings in candidates):
         takes[features] = read = read_takes(corpus, features, jobs, progress)
+        if len(takes) == 1:
+            read.report_for_training()
         alike = [settings for settings in candidates if settings.features == features]
         plan = plan_folds(read, by, folds)
-        trials += run_trials(read, alike, plan, DEFAULT_THRESHOLD, jobs, progress)
+        trials += run_trials(read, alike, plan, None, jobs, progress)
     trials.sort(key=lambda trial: -trial.evaluation.accuracy)
     chosen = choose(trials)
     recognizer = fit(takes[chosen.settings.features], chosen.settings, jobs=jobs, progress=progress)

@@ -1,6 +1,6 @@
-"""The front end: samples -> band powers (`spectrum`) -> feature vectors (`frontend`)."""
+"""Samples become band powers (`spectrum`), and a front end makes feature vectors of those."""
 
-from asr.features.frontend import FrontEnd, analyzer_for
-from asr.features.spectrum import HOP_SECONDS, Analyzer
+from asr.features.front_end import Features, FeatureStream, FrontEnd, front_end_named
+from asr.features.spectrum import Analyzer, Framing
 
-__all__ = ["HOP_SECONDS", "Analyzer", "FrontEnd", "analyzer_for"]
+__all__ = ["Analyzer", "FeatureStream", "Features", "Framing", "FrontEnd", "front_end_named"]

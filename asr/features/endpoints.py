@@ -7,8 +7,11 @@ clicks, have little power at low frequencies. Hiss beside the voicing only exten
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.features.spectrum import HOP_SECONDS, Analyzer
+from asr.features.spectrum import Analyzer, Framing
 from asr.jit import kernel
+from asr.matmul import matmul
+
+HOP_SECONDS = Framing().hop_seconds
 
 
 def _frames(seconds: float) -> int:
@@ -34,7 +37,7 @@ class Endpointer:
 
     def levels(self, powers: Array) -> Array:
         """(frames, 2) linear power in the voicing band and above it."""
-        return powers @ self._weights
+        return matmul(powers, self._weights)
 
     @staticmethod
     def segments(levels: Packed, after: int = 0) -> Array:

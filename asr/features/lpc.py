@@ -1,11 +1,43 @@
 """Linear prediction by the autocorrelation method, and its liftered cepstra."""
 
+from dataclasses import dataclass
 from functools import cache
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from asr.arrays import Array
-from asr.jit import kernel
+from asr.features.cepstral import Cepstral
+from asr.features.spectrum import Analyzer, Framing
+from asr.jit import kernel, unordered_add
+from asr.saved import Range, Saved
+
+
+class Prediction(NamedTuple):
+    order: Annotated[int, Range(1, 40)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lpc(Cepstral):
+    """Starts from the whole power spectrum."""
+
+    prediction: Prediction
+
+    @classmethod
+    def at(cls, rate: int) -> Self:
+        framing = Framing()
+        bins = np.eye(framing.fft_size(rate) // 2 + 1, dtype=np.float32)
+        return cls(Analyzer(rate, bins, framing), prediction=Prediction(6 + rate * 3 // 4000))
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(**cls._shared(saved), prediction=saved.record("prediction", Prediction))
+
+    def _equalizer(self, tilt: Array) -> Array:
+        return np.ones_like(tilt)
+
+    def _cepstra(self, powers: Array) -> Array:
+        return cepstra(powers, self.prediction.order, self.config.coefficients)
 
 
 def cepstra(powers: Array, order: int, count: int) -> Array:
@@ -20,7 +52,9 @@ def cepstra(powers: Array, order: int, count: int) -> Array:
 
 def autocorrelation(powers: Array, order: int) -> Array:
     """(frames, order + 1) lags, as the inverse transform of the power spectrum."""
-    return powers @ _inverse_transform(powers.shape[1], order)
+    result = np.empty((len(powers), order + 1))
+    _transform(powers, _inverse_transform(powers.shape[1], order), result)
+    return result
 
 
 def predictors(correlations: Array) -> Array:
@@ -32,11 +66,26 @@ def predictors(correlations: Array) -> Array:
 
 @cache
 def _inverse_transform(bins: int, order: int) -> Array:
-    return np.fft.irfft(np.eye(bins))[:, : order + 1].copy()
+    """(order + 1, bins) the first rows of the inverse real Fourier transform."""
+    basis = np.cos(np.pi * np.outer(np.arange(order + 1), np.arange(bins)) / (bins - 1))
+    basis[:, [0, -1]] /= 2
+    return basis / (bins - 1)
+
+
+@kernel
+def _transform(powers: Array, basis: Array, out: Array) -> None:
+    """`powers @ basis.T` in float64, whatever the other rows."""
+    for t in range(len(powers)):
+        for lag in range(len(basis)):
+            total = 0.0
+            for k in range(basis.shape[1]):
+                total = unordered_add(total, powers[t, k] * basis[lag, k])
+            out[t, lag] = total
 
 
 @kernel
 def _levinson_durbin(r: Array, a: Array) -> None:
+    """Solves each frame's Toeplitz equations (Levinson and Durbin)."""
     before = np.empty(a.shape[1])
     for t in range(len(r)):
         error = r[t, 0]
@@ -56,6 +105,7 @@ def _levinson_durbin(r: Array, a: Array) -> None:
 
 @kernel
 def _to_cepstra(a: Array, c: Array) -> None:
+    """The cepstrum of each all-pole model, by the usual recursion."""
     for t in range(len(a)):
         c[t, 0] = 0
         for n in range(1, c.shape[1]):

@@ -1,13 +1,43 @@
 """Mel-frequency cepstral coefficients."""
 
+from dataclasses import dataclass
 from functools import cache
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from asr.arrays import Array
+from asr.features.cepstral import Cepstral
+from asr.features.spectrum import Analyzer, Framing
+from asr.matmul import matmul
+from asr.saved import Range, Saved, Share
 
-ROOT = 0.08
-_LEVEL_SHARE = 0.8
+
+class Compression(NamedTuple):
+    root: Annotated[float, Range(0.01, 1)] = 0.08
+    level_share: Share = 0.8  # of the frame's log level, kept out of the root
+    level_weight: Share = 0.7  # with which that share returns to the first coefficient
+
+
+@dataclass(frozen=True, eq=False)
+class Mfcc(Cepstral):
+    compression: Compression = Compression()
+
+    @classmethod
+    def at(cls, rate: int) -> Self:
+        framing = Framing()
+        mels = mel_filterbank(rate, framing.fft_size(rate), 16 + rate // 1000, 0.475 * rate)
+        return cls(Analyzer(rate, mels, framing))
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(**cls._shared(saved), compression=saved.record("compression", Compression))
+
+    def _equalizer(self, tilt: Array) -> Array:
+        return tilt
+
+    def _cepstra(self, powers: Array) -> Array:
+        return cepstra(powers, self.config.coefficients, self.compression)
 
 
 def mel_filterbank(rate: int, n_fft: int, bands: int, top: float) -> Array:
@@ -25,20 +55,21 @@ def mel_filterbank(rate: int, n_fft: int, bands: int, top: float) -> Array:
     )
 
 
-def cepstra(powers: Array, count: int) -> Array:
+def cepstra(powers: Array, count: int, compression: Compression) -> Array:
     """(frames, count) from (frames, bands) positive powers. Column 0 follows the energy.
 
     A small root stands in for the logarithm: it gives less weight to the valleys of a spectrum,
     which noise fills in. Most of the frame's level is kept out of it, so that weak consonants
     are not flattened along with them.
     """
-    bands = powers.shape[1]
-    level = _LEVEL_SHARE * np.log(powers @ np.full((bands, 1), 1 / bands, np.float32))
+    bands, (root, level_share, level_weight) = powers.shape[1], compression
+    level = level_share * np.log(matmul(powers, np.full((bands, 1), 1 / bands, np.float32)))
     compressed = np.log(powers)
     compressed -= level
-    compressed *= ROOT
-    result = np.exp(compressed, out=compressed) @ (cosines(bands, count) / ROOT)
-    result[:, :1] += 0.7 * (2 * bands) ** 0.5 * level - (2 * bands) ** 0.5 / ROOT
+    compressed *= root
+    result = matmul(np.exp(compressed, out=compressed), cosines(bands, count) / root)
+    flat = (2 * bands) ** 0.5  # the first coefficient of a spectrum of ones
+    result[:, :1] += flat * (level_weight * level - 1 / root)
     return result
 
 

@@ -3,27 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from asr.arrays import Array, Packed, bounds_of
-from asr.jit import kernel
+from asr.audio.samples import MIN_RATE
+from asr.jit import kernel, unordered_add
+from asr.saved import Frames, Range, Saved, Share, Tree, require
+from asr.settings import MAX_MODEL_RATE
 
-PRE_EMPHASIS = 0.97
-FRAME_SECONDS = 0.025
-HOP_SECONDS = 0.020
-_MIN_FRAMES = 4
 _BLOCK_FRAMES = 256  # transformed at once: they stay in the processor's cache
+_ROOM_SECONDS = 0.002
 
 
-def fft_size(rate: int) -> int:
-    """A power of two with room after the frame, so that autocorrelation does not wrap around."""
-    return 1 << int(rate * (FRAME_SECONDS + 0.002)).bit_length()
+class Framing(NamedTuple):
+    pre_emphasis: Share = 0.97
+    window_seconds: Annotated[float, Range(0.005, 0.1)] = 0.025
+    hop_seconds: Annotated[float, Range(0.005, 0.1)] = 0.020
+    min_frames: Frames = 4  # a clip with less sound than this is no word
+
+    def fft_size(self, rate: int) -> int:
+        """A power of two with room after the window, so that autocorrelation does not wrap."""
+        return 1 << int(rate * (self.window_seconds + _ROOM_SECONDS)).bit_length()
 
 
-def fault_of(frames: int) -> str | None:
-    """Why a clip with so many frames of sound cannot be a word, if it cannot."""
-    return None if frames >= _MIN_FRAMES else "too short" if frames else "silence"
+class Spectra(NamedTuple):
+    powers: Packed  # (frames, bands) linear
+    offsets: Array  # (clips,) the sample at which each clip's frames start
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +39,38 @@ class Analyzer:
 
     rate: int
     filterbank: Array
+    framing: Framing
+
+    def saved(self) -> Tree:
+        return {"rate": self.rate, "filterbank": self.filterbank, "framing": self.framing}
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        rate = saved.number("rate", Annotated[int, Range(MIN_RATE, MAX_MODEL_RATE)])
+        filterbank = saved.array("filterbank", np.float32, None, None, low=0, high=1)
+        analyzer = cls(rate, filterbank, saved.record("framing", Framing))
+        fits = len(analyzer.window) <= analyzer.fft_size and 4 <= analyzer.bands <= 2049
+        require(fits and filterbank.max(axis=1).min() > 1e-3, "the filterbank does not fit")
+        return analyzer
+
+    @property
+    def bands(self) -> int:
+        return len(self.filterbank)
+
+    @property
+    def fft_size(self) -> int:
+        return 2 * (self.filterbank.shape[1] - 1)
 
     @cached_property
     def hop(self) -> int:
-        return round(self.rate * HOP_SECONDS)
+        return round(self.rate * self.framing.hop_seconds)
 
     @cached_property
     def window(self) -> Array:
-        return np.hamming(round(self.rate * FRAME_SECONDS)).astype(np.float32)
+        return np.hamming(round(self.rate * self.framing.window_seconds)).astype(np.float32)
+
+    def frames_in(self, seconds: float) -> int:
+        return round(seconds / self.framing.hop_seconds)
 
     @cached_property
     def centres(self) -> Array:
@@ -50,7 +81,9 @@ class Analyzer:
     @cached_property
     def emphasis(self) -> Array:
         """(bands,) the factor by which pre-emphasis multiplies each band's power."""
-        return abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * self.centres / self.rate)) ** 2
+        return (
+            abs(1 - self.framing.pre_emphasis * np.exp(-2j * np.pi * self.centres / self.rate)) ** 2
+        )
 
     @cached_property
     def _support(self) -> Array:
@@ -60,8 +93,8 @@ class Analyzer:
         count = used.shape[1] - used[:, ::-1].argmax(axis=1) - first
         return np.column_stack([first, count]).astype(np.uint32)
 
-    def clips(self, clips: Sequence[Array]) -> tuple[Packed, Array]:
-        """(frames, bands) powers of whole clips, and the sample at which each one's frames start.
+    def clips(self, clips: Sequence[Array]) -> Spectra:
+        """The powers of whole clips of (samples,) float32.
 
         Digital silence at either end, offset and gain are taken out first, so that they change
         nothing. A clip with under one frame of sound gets no frames.
@@ -74,7 +107,7 @@ class Analyzer:
         starts = (spans[:, 0] - self.hop * bounds[:-1]).repeat(counts)
         starts += self.hop * np.arange(bounds[-1])
         powers = self._powers(samples.rows, starts, levels.repeat(counts, axis=0))
-        return Packed(powers, bounds), spans[:, 0] - samples.bounds[:-1]
+        return Spectra(Packed(powers, bounds), spans[:, 0] - samples.bounds[:-1])
 
     def frames(self, samples: Array) -> Array:
         """(frames, bands) powers at the samples' own level.
@@ -89,11 +122,13 @@ class Analyzer:
 
     def _powers(self, samples: Array, starts: Array, levels: Array) -> Array:
         powers = np.empty((len(starts), len(self.filterbank)), np.float32)
-        frames = np.zeros((min(len(starts), _BLOCK_FRAMES), fft_size(self.rate)), np.float32)
+        frames = np.zeros((min(len(starts), _BLOCK_FRAMES), self.fft_size), np.float32)
         for at in range(0, len(starts), _BLOCK_FRAMES):
             block = slice(at, at + _BLOCK_FRAMES)
             used = frames[: len(starts) - at]
-            _cut(samples, starts[block], levels[block], self.window, used)
+            _cut(
+                samples, starts[block], levels[block], self.framing.pre_emphasis, self.window, used
+            )
             # With the default `norm`, NumPy leaves float32 and takes ten times as long.
             spectrum = np.fft.rfft(used, norm="forward")
             _filter(spectrum.view(np.float32), self.filterbank, self._support, powers[block])
@@ -112,8 +147,7 @@ def _measure(samples: Array, bounds: Array, spans: Array, levels: Array) -> None
         sound, total, squares = samples[first:last], 0.0, 0.0
         for i in range(len(sound)):
             value = np.float64(sound[i])
-            total += value
-            squares += value * value
+            total, squares = unordered_add(total, value), unordered_add(squares, value * value)
         n = max(last - first, 1)
         spans[c, 0], spans[c, 1] = first, last
         levels[c, 0] = total / n
@@ -121,18 +155,21 @@ def _measure(samples: Array, bounds: Array, spans: Array, levels: Array) -> None
 
 
 @kernel
-def _cut(samples: Array, starts: Array, levels: Array, window: Array, frames: Array) -> None:
-    emphasis = np.float32(PRE_EMPHASIS)
+def _cut(
+    samples: Array, starts: Array, levels: Array, pre_emphasis: float, window: Array, frames: Array
+) -> None:
+    """Windowed frames, after each one's (offset, gain) in `levels` and pre-emphasis."""
+    emphasis = np.float32(pre_emphasis)
     for t in range(len(frames)):
         x = samples[starts[t] :]
-        offset, gain = levels[t, 0] * np.float32(1 - PRE_EMPHASIS), levels[t, 1]
+        offset, gain = levels[t, 0] * np.float32(1 - pre_emphasis), levels[t, 1]
         for i in range(len(window)):
             frames[t, i] = (x[i + 1] - emphasis * x[i] - offset) * gain * window[i]
 
 
 @kernel
 def _filter(spectrum: Array, filterbank: Array, support: Array, powers: Array) -> None:
-    """Not a matrix product, whose rounding would depend on the other clips in the batch."""
+    """Band powers from interleaved real and imaginary parts, over each filter's support."""
     power = np.empty(filterbank.shape[1], np.float32)
     for t in range(len(powers)):
         for k in range(len(power)):
@@ -140,5 +177,5 @@ def _filter(spectrum: Array, filterbank: Array, support: Array, powers: Array) -
         for band in range(len(filterbank)):
             total, first = np.float32(0), support[band, 0]
             for k in range(support[band, 1]):
-                total += filterbank[band, first + k] * power[first + k]
+                total = unordered_add(total, filterbank[band, first + k] * power[first + k])
             powers[t, band] = total

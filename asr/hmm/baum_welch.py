@@ -147,8 +147,12 @@ def choose_states(
     for n in sorted(candidates):
         fits[n] = best_of_restarts(
             lambda generator, n=n: initial(n, generator),  # type: ignore[misc]
-            packed, rng, restarts=restarts, threshold=threshold, max_iterations=max_iterations,
-        )  # fmt: skip
+            packed,
+            rng,
+            restarts=restarts,
+            threshold=threshold,
+            max_iterations=max_iterations,
+        )
     enough = max(fit.history[-1] for fit in fits.values()) + np.log1p(-tolerance)
     return Selection(min(n for n, fit in fits.items() if fit.history[-1] >= enough), fits)
 

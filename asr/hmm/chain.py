@@ -71,7 +71,12 @@ class MarkovChain:
         """(states,) distribution after `time` transitions; time 0 gives `start`."""
         if time < 0:
             raise ValueError(f"time must not be negative, not {time}")
-        return self.start @ np.linalg.matrix_power(self.transitions, time)
+        # By repeated squaring; renormalizing stops the rounding error from being raised too.
+        now, power = self.start.copy(), normalized(self.transitions, self.transitions)
+        for bit in reversed(f"{time:b}"):
+            now = now @ power if bit == "1" else now
+            power = normalized(power @ power, power)
+        return now
 
     def limiting_distribution(self) -> Array:
         """(states,) limit of `distribution_at`. Raises `NoLimitError` if the chain cycles.

@@ -73,9 +73,16 @@ class Trellis:
         unsafe = np.isnan(scores)
         band = np.zeros_like(self._into)
         kernels.backward(
-            self._first, self._into, self.end, table.linear, bounds, scales,
-            np.where(unsafe, 0.0, weights), occupancy, band,
-        )  # fmt: skip
+            self._first,
+            self._into,
+            self.end,
+            table.linear,
+            bounds,
+            scales,
+            np.where(unsafe, 0.0, weights),
+            occupancy,
+            band,
+        )
         band *= self._into
         for s in np.flatnonzero(unsafe | (weights == 0)):
             frames = slice(bounds[s], bounds[s + 1])
@@ -90,9 +97,15 @@ class Trellis:
         """Viterbi over (frames, states) log likelihoods, which it may overwrite."""
         states, scores = np.empty(len(logs), np.intp), np.empty(len(bounds) - 1)
         kernels.viterbi(
-            log(self.start), self._first, log(self._into), log(self.end),
-            np.ascontiguousarray(logs, np.float64), bounds, states, scores,
-        )  # fmt: skip
+            log(self.start),
+            self._first,
+            log(self._into),
+            log(self.end),
+            np.ascontiguousarray(logs, np.float64),
+            bounds,
+            states,
+            scores,
+        )
         for s in np.flatnonzero(scores == -np.inf):
             states[bounds[s] : bounds[s + 1]] = -1
         return Paths(scores, states)
@@ -118,9 +131,16 @@ class Trellis:
         alpha, scales = np.empty((rows, len(self.start))), np.empty(rows)
         scores = np.empty(len(bounds) - 1)
         kernels.forward(
-            self.start, self._first, self._into, self.end, table.linear, bounds,
-            alpha, scales, scores,
-        )  # fmt: skip
+            self.start,
+            self._first,
+            self._into,
+            self.end,
+            table.linear,
+            bounds,
+            alpha,
+            scales,
+            scores,
+        )
         if table.offsets is not None:
             scores += np.add.reduceat(table.offsets, bounds[:-1])
         return alpha, scales, scores

@@ -59,10 +59,14 @@ class HMM:
     def score_each(self, sequences: Iterable[ArrayLike]) -> Array:
         """(sequences,) log likelihoods; much faster than a loop over short sequences."""
         emissions = self.emissions
-        return np.concatenate([
-            self.trellis.log_likelihoods(emissions.table(emissions.encode(part.rows)), part.bounds)
-            for part in pack(sequences).batches(BATCH_FRAMES)
-        ])  # fmt: skip
+        return np.concatenate(
+            [
+                self.trellis.log_likelihoods(
+                    emissions.table(emissions.encode(part.rows)), part.bounds
+                )
+                for part in pack(sequences).batches(BATCH_FRAMES)
+            ]
+        )
 
     def normalized_probability(self, sequences: Iterable[ArrayLike]) -> float:
         """P(sequences) ** (1 / frames): comparable between data of different lengths."""

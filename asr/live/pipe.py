@@ -13,9 +13,15 @@ from asr.errors import AudioError
 
 NAME = "standard input"
 _SAMPLE_BYTES = {
-    "PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4,
+    "PCM_U8": 1,
+    "ULAW": 1,
+    "ALAW": 1,
+    "PCM_16": 2,
+    "PCM_24": 3,
+    "PCM_32": 4,
+    "FLOAT": 4,
     "DOUBLE": 8,
-}  # fmt: skip
+}
 _OTHER_FORMATS = (
     b"fLaC",
     b"OggS",
@@ -93,9 +99,14 @@ def _blocks(
         data += more
         if whole := len(data) - len(data) % frame_bytes:
             block, _ = soundfile.read(
-                io.BytesIO(data[:whole]), dtype="float32", format="RAW", samplerate=rate,
-                channels=channels, subtype=subtype, endian="LITTLE",
-            )  # fmt: skip
+                io.BytesIO(data[:whole]),
+                dtype="float32",
+                format="RAW",
+                samplerate=rate,
+                channels=channels,
+                subtype=subtype,
+                endian="LITTLE",
+            )
             data = data[whole:]
             yield as_floats(NAME, block)
     if left:

@@ -10,8 +10,8 @@ from asr.arrays import Array, Packed
 from asr.audio import Clip
 from asr.audio.samples import Mixer, as_floats, check_format
 from asr.errors import AudioError
-from asr.features.endpoints import FLOOR_SPAN, MARGIN, PAUSE, Endpointer
-from asr.features.spectrum import HOP_SECONDS, Analyzer, fft_size
+from asr.features.endpoints import FLOOR_SPAN, HOP_SECONDS, MARGIN, PAUSE, Endpointer
+from asr.features.spectrum import Analyzer, Framing
 
 _LONGEST = round(6 / HOP_SECONDS)  # frames; sound with no pause is cut here
 
@@ -33,10 +33,10 @@ class Segmenter:
     def __init__(self, rate: int) -> None:
         check_format("stream", rate)
         self.rate = int(rate)
-        hertz = np.fft.rfftfreq(fft_size(self.rate), 1 / rate)
+        hertz = np.fft.rfftfreq(Framing().fft_size(self.rate), 1 / rate)
         edges = np.array([150, 400, 800, 1200, 1900, 2800, 4000, 7000])[:, None]
         bands = ((hertz >= edges[:-1]) & (hertz < edges[1:])).astype(np.float32)
-        self._analyzer = Analyzer(self.rate, bands[bands.any(axis=1)])
+        self._analyzer = Analyzer(self.rate, bands[bands.any(axis=1)], Framing())
         self._endpointer, self._mixer = Endpointer(self._analyzer), Mixer()
         self._waiting: deque[Array] = deque()
         self._channels = self._received = 0

@@ -1,7 +1,17 @@
-"""A front end and word models, which together rank the words for a clip."""
+"""A model, the search and the confidence together turn recordings into results."""
 
 from asr.recognizer.model import Model, Summary
 from asr.recognizer.recognizer import Recognizer, load
-from asr.recognizer.result import Alternative, Result
+from asr.recognizer.result import Alternative, Reason, Result
+from asr.recognizer.word_models import WordModels
 
-__all__ = ["Alternative", "Model", "Recognizer", "Result", "Summary", "load"]
+__all__ = [
+    "Alternative",
+    "Model",
+    "Reason",
+    "Recognizer",
+    "Result",
+    "Summary",
+    "WordModels",
+    "load",
+]

@@ -1,24 +1,27 @@
-"""How far to trust the best word: evidence from its path, weighed by two logistic judges.
+"""How far to trust a word: evidence from its path, weighed by two logistic regressions.
 
-One judge asks whether the clip holds speech at all, and the other whether it is that word. The
+One asks whether the clip holds speech at all, and the other whether it is that word. The
 confidence is the product of their probabilities.
 """
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from asr.arrays import Array, Packed
-from asr.jit import kernel
-from asr.recognizer.decoder import Decoded
-from asr.recognizer.words import BACKGROUND
+from asr.arrays import Array
+from asr.decoding import BACKGROUND, Topology
+from asr.jit import kernel, unordered_add
+from asr.recognizer.scoring import Alignment
+from asr.saved import Positive, Saved, Share, Tree
 
 EVIDENCE = (
     "constant",
     "fit",  # how near the path stays to each frame's best state, of any word
     "state fit",  # the same with each state counted once, so that one rushed through still tells
-    "lift",  # over the background, a frame
-    "distinctness",  # over the other states, a frame
+    "lift",  # over the background, per frame
+    "distinctness",  # over the other states, per frame
     "margin",  # over the runner-up
     "filler margin",  # over the model of other words, if there is one
     "skipped",  # share of the word's states
@@ -26,73 +29,123 @@ EVIDENCE = (
     "contrast",  # the loudest frame of the word, against the quietest of the clip
     "length",  # log frames
 )
-_NEAR = 20.0  # log likelihood; states further behind the best all count as this far
 
 
-def evidence(
-    features: Packed, table: Array, decoded: Decoded, chains: Array, n_words: int
-) -> Array:
-    """(clips, EVIDENCE), each on a scale of a few units."""
-    result = np.empty((len(features), len(EVIDENCE)))
-    _evidence(
-        table, features.rows, features.bounds, decoded.path, decoded.scores, chains, n_words,
-        table.max(axis=1), result,
-    )  # fmt: skip
-    return result
+class Scales(NamedTuple):
+    """What brings each kind of evidence to a scale of a few units."""
+
+    near: Positive = 20.0  # log likelihood; states further behind the best all count as this far
+    least_gap: Positive = 0.3
+    lift: Positive = 2.0
+    distinctness: Positive = 4.0
+    margin: Positive = 20.0
+    skipped: Positive = 5.0
+    energy_range: Positive = 2.5  # past it, contrast and quiet outside the word earn no more
+    energy_limit: Positive = 9.0
+    least_contrast: Positive = 0.01
+    full_length: Positive = 15.0  # frames
+    log_weight: Positive = 2.0  # of contrast and length
 
 
-def probabilities(evidence: Array, judges: Array) -> Array:
-    """(clips, judges) from (judges, EVIDENCE) weights."""
-    return 0.5 + 0.5 * np.tanh(evidence @ judges.T / 2)
+class Decision(NamedTuple):
+    threshold: Share = 0.2  # the least confidence that gives a word, by default
+    # Frames overlap and share deltas, so their log likelihoods overstate the odds about this much.
+    temperature: Positive = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence:
+    weights: Array  # (2, EVIDENCE)
+    scales: Scales = Scales()
+    decision: Decision = Decision()
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        weights = saved.array("weights", np.float64, 2, len(EVIDENCE))
+        return cls(weights, saved.record("scales", Scales), saved.record("decision", Decision))
+
+    def saved(self) -> Tree:
+        return {"weights": self.weights, "scales": self.scales, "decision": self.decision}
+
+    def evidence(self, alignment: Alignment, topology: Topology) -> Array:
+        """(clips, EVIDENCE)."""
+        features, table, scores, chosen, path = alignment
+        result = np.empty((len(features), len(EVIDENCE)))
+        _evidence(
+            table,
+            table.max(axis=1),
+            features.energy,
+            features.vectors.bounds,
+            path,
+            scores,
+            chosen,
+            topology.n_words,
+            topology.sizes[topology.chain_of],
+            self.scales,
+            result,
+        )
+        return result
+
+    def probabilities(self, alignment: Alignment, topology: Topology) -> Array:
+        """(clips, 2) that each clip is speech, and that it is then the chosen word."""
+        return logistic((self.evidence(alignment, topology)[:, None] * self.weights).sum(axis=2))
+
+
+def logistic(log_odds: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 @kernel
 def _evidence(
     table: Array,
-    features: Array,
+    tops: Array,
+    energy: Array,
     bounds: Array,
     path: Array,
     scores: Array,
-    chains: Array,
+    chosen: Array,
     n_words: int,
-    tops: Array,
+    chain_sizes: Array,
+    scales: Scales,
     out: Array,
 ) -> None:
+    """One pass along each clip's path. `tops` is each frame's best log likelihood."""
     for clip in range(len(out)):
-        word, second, filler = 0, 0.0, 0.0
-        for chain in range(1, n_words):
-            second = max(second, min(scores[clip, chain], scores[clip, word]))
-            word = chain if scores[clip, chain] > scores[clip, word] else word
-        best = scores[clip, word]
-        frames, visited, stay, gap, state_gap, gaps, lead = 0, 0, 0, 0.0, 0.0, 0.0, 0.0
-        inside, outside, quietest = -9.0, -9.0, 9.0
+        best, second, filler = scores[clip, chosen[clip]], 0.0, 0.0
+        for word in range(n_words):
+            second = second if word == chosen[clip] else max(second, scores[clip, word])
+        frames, visited, stay, size = 0, 0, 0, 1
+        gap, state_gap, gaps, lead = 0.0, 0.0, 0.0, 0.0
+        inside, outside, quietest = -scales.energy_limit, -scales.energy_limit, scales.energy_limit
         for t in range(bounds[clip], bounds[clip + 1]):
-            state, energy = path[t], features[t, 0]
+            state = path[t]
             if bounds[clip] < t < bounds[clip + 1] - 1:
-                quietest = min(quietest, energy)
+                quietest = min(quietest, energy[t])
             if state == BACKGROUND:
-                outside = max(outside, energy)
+                outside = max(outside, energy[t])
                 continue
-            inside, lowest, crowd = max(inside, energy), tops[t] - np.float32(_NEAR), np.float32(0)
+            inside, size = max(inside, energy[t]), chain_sizes[state]
+            lowest, crowd = tops[t] - np.float32(scales.near), np.float32(0)
             for j in range(table.shape[1]):
-                crowd += table[t, j] if table[t, j] > lowest else lowest
+                crowd = unordered_add(crowd, table[t, j] if table[t, j] > lowest else lowest)
             lead += table[t, state] - crowd / table.shape[1]
             gap += tops[t] - table[t, state]
             frames, stay = frames + 1, stay + 1
             if t + 1 == bounds[clip + 1] or path[t + 1] != state:
                 visited, gaps, state_gap = visited + 1, gaps + gap, state_gap + gap / stay
                 stay, gap = 0, 0.0
-        frames, visited = max(frames, 1), max(visited, 1)
+        frames, visited, span = max(frames, 1), max(visited, 1), scales.energy_range
         if scores.shape[1] > n_words:
             filler = math.asinh((best - scores[clip, n_words]) / frames)
+        contrast = min(max(inside - quietest, scales.least_contrast), span)
         out[clip, 0] = 1
-        out[clip, 1] = -math.log(0.3 + gaps / frames)
-        out[clip, 2] = -math.log(0.3 + state_gap / visited)
-        out[clip, 3] = math.asinh(best / frames / 2)
-        out[clip, 4] = lead / frames / 4
-        out[clip, 5] = math.asinh((best - second) / 20)
+        out[clip, 1] = -math.log(scales.least_gap + gaps / frames)
+        out[clip, 2] = -math.log(scales.least_gap + state_gap / visited)
+        out[clip, 3] = math.asinh(best / frames / scales.lift)
+        out[clip, 4] = lead / frames / scales.distinctness
+        out[clip, 5] = math.asinh((best - second) / scales.margin)
         out[clip, 6] = filler
-        out[clip, 7] = 5 * (1 - visited / (chains[word + 1] - chains[word]))
-        out[clip, 8] = max(outside - inside, -2.5)
-        out[clip, 9] = 2.5 + 2 * math.log(min(max(inside - quietest, 0.01), 2.5) / 2.5)
-        out[clip, 10] = 2 * math.log(min(frames, 15) / 15)
+        out[clip, 7] = scales.skipped * (1 - visited / size)
+        out[clip, 8] = max(outside - inside, -span)
+        out[clip, 9] = span + scales.log_weight * math.log(contrast / span)
+        out[clip, 10] = scales.log_weight * math.log(min(frames / scales.full_length, 1.0))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from asr.arrays import Array
 from asr.features import FrontEnd
-from asr.recognizer.words import WordModels
+from asr.recognizer.confidence import Confidence
+from asr.recognizer.word_models import WordModels
 from asr.settings import Settings
 
 
@@ -16,7 +17,7 @@ class Summary:
     negatives: int
     speakers: int  # 0 if none was named
     seconds: float
-    history: tuple[float, ...]  # log likelihood a frame at each Baum-Welch iteration
+    history: tuple[float, ...]  # log likelihood per frame at each Baum-Welch iteration
     adaptations: int = 0
 
 
@@ -25,7 +26,7 @@ class Model:
     words: tuple[str, ...]
     settings: Settings
     front_end: FrontEnd
-    models: WordModels  # a chain for each word, then perhaps one for all other speech
-    judges: Array  # (2, EVIDENCE): see `confidence`
+    hmms: WordModels
+    confidence: Confidence
     summary: Summary
     fingerprints: Array  # (takes,) of the training audio

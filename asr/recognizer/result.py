@@ -1,14 +1,28 @@
 """What recognition answers."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from asr.arrays import Array
+from asr.features import Framing
 
-# Frames overlap and share deltas, so their log likelihoods overstate the odds about this much.
-_TEMPERATURE = 12.0
+
+class Reason(StrEnum):
+    """Why there is no word. Each member equals its text."""
+
+    SILENCE = "silence"
+    TOO_SHORT = "too short"
+    NOISE = "noise"
+    NOT_A_KNOWN_WORD = "not a known word"
+    SEVERAL_WORDS = "several words"
+
+
+def fault_of(frames: int, framing: Framing) -> Reason | None:
+    """Why a clip with so many frames of sound cannot be a word, if it cannot."""
+    return None if frames >= framing.min_frames else Reason.TOO_SHORT if frames else Reason.SILENCE
 
 
 class Alternative(NamedTuple):
@@ -20,9 +34,10 @@ class Alternative(NamedTuple):
 class Result:
     word: str | None  # None if rejected
     confidence: float  # from 0 to 1: that the best-scoring word is what was said
-    reason: str | None  # why there is no word
+    reason: Reason | None  # why there is no word
     words: tuple[str, ...] = field(repr=False)
     scores: Array = field(repr=False)  # (words,)
+    temperature: float = field(repr=False)  # divides the scores, for `probabilities`
     fingerprint: int | None = field(default=None, repr=False)
 
     @property
@@ -40,10 +55,11 @@ class Result:
     @property
     def probabilities(self) -> Array:
         """(words,) a soft choice among the words, given that the clip is one of them."""
-        weights = np.exp((self.scores.astype(np.float64) - self.scores.max()) / _TEMPERATURE)
+        weights = np.exp((self.scores.astype(np.float64) - self.scores.max()) / self.temperature)
         return weights / weights.sum()
 
     def as_dict(self) -> dict[str, Any]:
+        """What `asr recognize --json` prints."""
         return {
             "word": self.word,
             "confidence": self.confidence,

@@ -1,52 +1,56 @@
-"""Features -> each word's score, the best word's path, and the evidence for it."""
+"""Clips of one word each: every word's score, and the best word's path."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.arrays import Array, Packed
-from asr.recognizer.confidence import evidence
-from asr.recognizer.decoder import Decoder
-from asr.recognizer.words import WordModels
+from asr.arrays import Array
+from asr.decoding import FILLER, Network, decode, one_word
+from asr.features import Features
+from asr.recognizer.word_models import WordModels
 
 _BATCH_CELLS = 1 << 17  # frames times states: the table stays in the processor's cache
+_RULED_OUT = -1e6
 
 
-class Scored(NamedTuple):
-    scores: Array  # (clips, words) log likelihood ratios against background alone
-    evidence: Array  # (clips, EVIDENCE)
-    path: Array  # (frames,) emission states
+class Alignment(NamedTuple):
+    features: Features
+    table: Array  # (frames, states) log likelihoods
+    # (clips, words) Viterbi log likelihood ratios against background alone; then the filler's
+    scores: Array
+    chosen: Array  # (clips,) a word
+    path: Array  # (frames,) emission states under that word
 
 
 class Scorer:
-    """The first `n_words` chains of `models` are words; one more would model all other speech."""
+    def __init__(self, hmms: WordModels) -> None:
+        self.hmms, topology = hmms, hmms.topology
+        self._n_words = topology.n_words
+        words = [*range(self._n_words), *[FILLER] * (FILLER in topology.words)]
+        self._network = Network(one_word(words), topology)
 
-    def __init__(self, models: WordModels, n_words: int) -> None:
-        self._models, self._n_words = models, n_words
-        self._decoder = Decoder(models, n_words)
-
-    def __call__(self, features: Packed, without: int | None = None) -> Scored:
-        """By Viterbi. `without` is a word to rule out, as if the model had never learned it."""
+    def scores(self, features: Features, forward: bool = False) -> Array:
+        """(clips, words) by the best path, or summed over all paths if `forward`."""
         parts = []
-        for batch, table in self._tables(features, forward=False):
-            if without is not None:
-                table[:, self._models.states(without)] = -1e6
-            decoded = self._decoder.decode(table, batch.bounds)
-            found = evidence(batch, table, decoded, self._models.bounds, self._n_words)
-            parts.append((decoded.scores[:, : self._n_words], found, decoded.path))
-        return Scored(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def scores(self, features: Packed, forward: bool = False) -> Array:
-        """(clips, words). Viterbi takes each state's best Gaussian too; `forward` sums over all."""
-        parts = [
-            self._decoder.decode(table, batch.bounds, forward=forward).scores
-            for batch, table in self._tables(features, forward)
-        ]
+        for batch in self.batches(features):
+            table = self.hmms.log_likelihoods(batch.vectors.rows, forward)
+            parts.append(decode(self._network, table, batch.vectors.bounds, forward=forward).scores)
         return np.concatenate(parts)[:, : self._n_words]
 
-    def _tables(self, features: Packed, forward: bool) -> Iterator[tuple[Packed, Array]]:
-        emissions = self._models.emissions
-        score = emissions.score if forward else emissions.best_score
-        for batch in features.batches(max(_BATCH_CELLS // emissions.n_states, 1)):
-            yield batch, np.ascontiguousarray(score(emissions.encode(batch.rows)))
+    def align(
+        self, features: Features, chosen: Array | None = None, without: int | None = None
+    ) -> Alignment:
+        """With each clip's `chosen` word, or its best. `without` is a word to rule out."""
+        topology = self.hmms.topology
+        table = self.hmms.log_likelihoods(features.vectors.rows)
+        if without is not None:
+            table[:, topology.states(topology.chains(without))] = _RULED_OUT
+        decoded = decode(self._network, table, features.vectors.bounds)
+        scores = np.ascontiguousarray(decoded.scores)
+        chosen = scores[:, : self._n_words].argmax(axis=1) if chosen is None else chosen
+        return Alignment(features, table, scores, chosen, decoded.states(chosen))
+
+    def batches(self, features: Features) -> Iterator[Features]:
+        """Few enough clips at a time to `align`."""
+        return features.batches(max(_BATCH_CELLS // len(self._network), 1))

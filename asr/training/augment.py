@@ -6,8 +6,8 @@ It all happens on band powers, in which independent sounds add, so no copy needs
 import numpy as np
 
 from asr.arrays import Array, Packed, bounds_of
-from asr.features import HOP_SECONDS, Analyzer
-from asr.jit import kernel
+from asr.features import Analyzer
+from asr.jit import kernel, unordered_add
 from asr.training.noise import FRAMES, random_curves
 
 _TEMPO = 0.4  # log ratios, either way
@@ -32,14 +32,14 @@ def augment(
         return rng.uniform(low, high, n)
 
     stretched = np.maximum(lengths * np.exp(uniform(-_TEMPO, _TEMPO)), 2).round().astype(np.int64)
-    room = _PADDING_SECONDS / HOP_SECONDS
+    room = _PADDING_SECONDS / analyzer.framing.hop_seconds
     lead = np.maximum(uniform(0, room) - spans[:, 0], 0).astype(np.int64)
     tail = np.maximum(uniform(0, room) - (lengths - spans[:, 1]), 0).astype(np.int64)
     warped = hertz * np.exp(uniform(-_VOCAL_TRACT, _VOCAL_TRACT))[:, None]
     sources = np.interp(warped, hertz, np.arange(len(hertz)))
     channel = random_curves(n, len(hertz), _CHANNEL_DECIBELS, rng)
     echo = (uniform(0, 1) < _ECHO_SHARE) * 10 ** uniform(-1.5, 0)
-    decay = 10 ** (-6 * HOP_SECONDS / uniform(*_ECHO_SECONDS))
+    decay = 10 ** (-6 * analyzer.framing.hop_seconds / uniform(*_ECHO_SECONDS))
     noisy = uniform(0, 1) < _NOISY_SHARE
     ratio = 10 ** (-np.where(noisy, uniform(*_NOISY_DECIBELS), uniform(*_QUIET_DECIBELS)) / 10)
     low, high = uniform(150, 400)[:, None], uniform(3300, 4000)[:, None]
@@ -49,12 +49,17 @@ def augment(
     bounds = bounds_of(lead + stretched + tail)
     copies = np.zeros((bounds[-1], len(hertz)), np.float32)
     _copy(
-        spectra.rows, spectra.bounds, np.column_stack([lead, stretched]),
+        spectra.rows,
+        spectra.bounds,
+        np.column_stack([lead, stretched]),
         np.asarray(np.stack([sources, channel, line], axis=1), np.float32),
         np.asarray(np.column_stack([echo, decay, ratio]), np.float32),
-        noise, rng.integers([len(noise), FRAMES], size=(n, 2)),
-        np.asarray(1 / analyzer.emphasis, np.float32), bounds, copies,
-    )  # fmt: skip
+        noise,
+        rng.integers([len(noise), FRAMES], size=(n, 2)),
+        np.asarray(1 / analyzer.emphasis, np.float32),
+        bounds,
+        copies,
+    )
     moved = lead[:, None] + spans * (stretched / lengths)[:, None]
     return Packed(copies, bounds), moved.round().astype(np.int64)
 
@@ -72,6 +77,11 @@ def _copy(
     new_bounds: Array,
     copies: Array,
 ) -> None:
+    """Stretch, warp and colour each clip; then add its echo and noise, and pass it down its line.
+
+    Per clip: `timing` is (lead, length) in frames, `shaping` is (source band, channel gain, line
+    gain) by band, `room` is (echo, decay, noise ratio), and `picks` is (piece, frame) of `noise`.
+    """
     bands = spectra.shape[1]
     ringing = np.empty(bands, np.float32)
     for c in range(len(timing)):
@@ -84,12 +94,13 @@ def _copy(
                 part = shaping[c, 0, b] - below
                 power = x[frame, below] * (1 - part) + x[frame, below + 1] * part
                 out[lead + t, b] = power * shaping[c, 1, b]
-                energy += out[lead + t, b] * loudness[b]
+            for b in range(bands):
+                energy = unordered_add(energy, out[lead + t, b] * loudness[b])
             peak = max(peak, energy)
         for t in range(len(out)):
             hiss = noise[picks[c, 0], (picks[c, 1] + t) % FRAMES]
             for b in range(bands):
-                hum += hiss[b] * loudness[b]
+                hum = unordered_add(hum, hiss[b] * loudness[b])
         # A word's mean power is about a third of its peak.
         echo, decay, gain = (
             room[c, 0],

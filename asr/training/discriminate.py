@@ -1,34 +1,34 @@
 """Discriminative training of means or codeword weights, by boosted maximum mutual information.
 
 Baum-Welch fits each word to its own examples and never looks at the others. This then pulls a
-word towards the examples that it nearly loses, and pushes its rivals away from them.
+word towards the examples that it nearly loses, and pushes its rivals away from them. The
+method is that of Povey and others (2008), with the extended Baum-Welch update.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from asr.arrays import Array, Packed
-from asr.hmm import Discrete, Emissions, GaussianMixtures
-from asr.hmm.emissions.streams import StreamWeights
+from asr.arrays import Array
+from asr.features import Features
 from asr.parallel import ordered_map
+from asr.recognizer import WordModels
 from asr.recognizer.scoring import Scorer
-from asr.recognizer.words import WordModels
-from asr.training import families
 from asr.training.examples import BATCH_CLIPS, FOLDS, Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import soft_counts
 
-_ROUNDS, _DISCRETE_ROUNDS = 3, 2
-# On log likelihoods, so that near misses count as well as mistakes. Codewords score less sharply.
-_SCALE, _CODEWORD_SCALE = 0.02, 0.05
-_BOOST = 50.0  # the true word's handicap, in log likelihood
-_RIVALS, _LEAST_CLAIM = 2, 0.05
-_DAMPING, _INERTIA = 2.0, 30.0  # a mean's resistance: times its rival frames, plus frames
-_WEIGHT_INERTIA = 0.2
+BOOST = 50.0  # the true word's handicap, in log likelihood
+_RIVALS, _LEAST_POSTERIOR = 2, 0.05
 _MOST_WORK = 8_000_000  # examples times states; past it, a sample of the examples is used
+
+
+class Discriminated(NamedTuple):
+    models: WordModels
+    steps: Array | None  # (FOLDS, ...) how far each fold's examples moved them
 
 
 def discriminate(
@@ -37,86 +37,71 @@ def discriminate(
     rng: np.random.Generator,
     jobs: int | None,
     progress: Progress,
-) -> tuple[WordModels, Array | None]:
-    """The new models, and (FOLDS, ...) how far each fold's examples moved them."""
-    if len(models) < 2 or not any(examples):
-        return models, None
-    pool = [(word, batch) for word, batches in enumerate(examples) for batch in batches]
-    share = _MOST_WORK / len(models.moves) / sum(len(batch.features) for _, batch in pool)
+) -> Discriminated:
+    """`examples` has each chain's batches."""
+    family, chains = models.family, len(models.topology)
+    if chains < 2 or not any(examples):
+        return Discriminated(models, None)
+    pool = [(chain, batch) for chain, batches in enumerate(examples) for batch in batches]
+    share = _MOST_WORK / models.emissions.n_states / sum(len(batch.features) for _, batch in pool)
     if share < 1:
         pool = _chosen(pool, [rng.random(len(batch.features)) < share for _, batch in pool])
-    scale = _CODEWORD_SCALE if isinstance(models.emissions, StreamWeights) else _SCALE
-    shifts: Array | None = None
-    rounds = _DISCRETE_ROUNDS if isinstance(models.emissions, Discrete) else _ROUNDS
-    for done in range(rounds):
-        progress("contrasting", done, rounds)
-        claiming = partial(_claims, Scorer(models, len(models)), scale)
-        claims = list(ordered_map(claiming, pool, jobs))
-        own, rival = (
+    steps: Array | None = None
+    for done in range(family.mmi_rounds):
+        progress("contrasting", done, family.mmi_rounds)
+        # Each chain is scored by itself, as if it were a word.
+        apart = replace(models, topology=replace(models.topology, words=np.arange(chains)))
+        find = partial(_rival_posteriors, Scorer(apart), models.topology.words)
+        posteriors = list(ordered_map(find, pool, jobs))
+        numerator, denominator = (
             soft_counts(models, batches, None, jobs).by_fold
-            for batches in _weighted(pool, claims, len(models))
+            for batches in _weighted(pool, posteriors, chains)
         )
-        step = _step(models.emissions, own, rival)
-        shifts = step if shifts is None else shifts + step
-        models = replace(models, emissions=families.shifted(models.emissions, step.sum(axis=0)))
-        # An example that no rival claims now is unlikely to be claimed later.
-        pool = _chosen(pool, [claimed.sum(axis=1) > 0 for claimed in claims])
-    return models, shifts
+        step = family.mmi_step(models.emissions, numerator, denominator)
+        steps = step if steps is None else steps + step
+        models = replace(models, emissions=family.shifted(models.emissions, step.sum(axis=0)))
+        # An example that has no rival now is unlikely to get one later.
+        pool = _chosen(pool, [rivals.sum(axis=1) > 0 for rivals in posteriors])
+    return Discriminated(models, steps)
 
 
-def _claims(scorer: Scorer, scale: float, example: tuple[int, Batch]) -> Array:
-    """(clips, words) the posterior of each clip's strongest rivals; zero for all other words."""
-    word, batch = example
-    scores = scorer.scores(batch.features).astype(np.float64)
-    scores[:, word] -= _BOOST
-    claims = np.exp(scale * (scores - scores.max(axis=1, keepdims=True)))
-    claims /= claims.sum(axis=1, keepdims=True)
-    claims[:, word] = 0
-    weakest = np.sort(claims, axis=1)[:, -_RIVALS, None]
-    return np.where(claims >= np.maximum(weakest, _LEAST_CLAIM), claims, 0)
+def _rival_posteriors(scorer: Scorer, words: Array, example: tuple[int, Batch]) -> Array:
+    """(clips, chains) the posterior of each clip's strongest rivals; zero for all other chains."""
+    chain, batch = example
+    scores, own = scorer.scores(batch.features).astype(np.float64), words == words[chain]
+    scores[:, own] -= BOOST
+    posteriors = np.exp(scorer.hmms.family.mmi_scale * (scores - scores.max(axis=1, keepdims=True)))
+    posteriors /= posteriors.sum(axis=1, keepdims=True)
+    posteriors[:, own] = 0
+    weakest = np.sort(posteriors, axis=1)[:, -_RIVALS, None]
+    return np.where(posteriors >= np.maximum(weakest, _LEAST_POSTERIOR), posteriors, 0)
 
 
 def _chosen(pool: list[tuple[int, Batch]], masks: list[Array]) -> list[tuple[int, Batch]]:
     return [
-        (word, batch.take(mask))
-        for (word, batch), mask in zip(pool, masks, strict=True)
+        (chain, batch.take(mask))
+        for (chain, batch), mask in zip(pool, masks, strict=True)
         if mask.any()
     ]
 
 
 def _weighted(
-    pool: list[tuple[int, Batch]], claims: list[Array], n_words: int
+    pool: list[tuple[int, Batch]], posteriors: list[Array], n_chains: int
 ) -> tuple[list[list[Batch]], list[list[Batch]]]:
-    """For each word: its own examples, by how much they are claimed; and those that it claims."""
-    own: list[list[Batch]] = [[] for _ in range(n_words)]
-    rival: list[list[Batch]] = [[] for _ in range(n_words)]
-    for (word, batch), claimed in zip(pool, claims, strict=True):
-        if (lost := claimed.sum(axis=1)).any():
-            own[word].append(batch._replace(weights=lost).take(lost > 0))
+    """For each chain: its own examples, by their rivals' posterior; and those it is a rival for."""
+    own: list[list[Batch]] = [[] for _ in range(n_chains)]
+    rival: list[list[Batch]] = [[] for _ in range(n_chains)]
+    for (chain, batch), rivals in zip(pool, posteriors, strict=True):
+        if (lost := rivals.sum(axis=1)).any():
+            own[chain].append(batch._replace(weights=lost).take(lost > 0))
     for fold in range(FOLDS):
         inside = [at for at, (_, batch) in enumerate(pool) if batch.fold == fold]
         if not inside:
             continue
-        features = Packed.join([pool[at][1].features for at in inside])
-        claimed = np.vstack([claims[at] for at in inside])
-        for word in np.flatnonzero(claimed.any(axis=0)).tolist():
-            clips = np.flatnonzero(claimed[:, word])
+        features = Features.join([pool[at][1].features for at in inside])
+        rivals = np.vstack([posteriors[at] for at in inside])
+        for chain in np.flatnonzero(rivals.any(axis=0)).tolist():
+            clips = np.flatnonzero(rivals[:, chain])
             for part in np.array_split(clips, -(-len(clips) // BATCH_CLIPS)):
-                rival[word].append(Batch(features.take(part), fold, weights=claimed[part, word]))
+                rival[chain].append(Batch(features.take(part), fold, weights=rivals[part, chain]))
     return own, rival
-
-
-def _step(emissions: Emissions, own: Array, rival: Array) -> Array:
-    """The extended Baum-Welch step, as each fold's share: see `families.shifted`."""
-    net = own - rival
-    if isinstance(emissions, StreamWeights):
-        counts = np.array([emissions.counts(fold) for fold in net])
-        pull = counts - emissions.weights * counts.sum(axis=3, keepdims=True)
-        seen = emissions.counts((own + rival).sum(axis=0))
-        # Both what was seen and what was expected resist, which keeps each step within 1.
-        return pull / (seen + emissions.weights * seen.sum(axis=2, keepdims=True) + _WEIGHT_INERTIA)
-    assert isinstance(emissions, GaussianMixtures)
-    gaussians = emissions.gaussians
-    centred = gaussians.means - gaussians.origin
-    pull = net[..., 1 : gaussians.dimensions + 1] - net[..., :1] * centred
-    return pull / ((net + _DAMPING * rival)[..., :1].sum(axis=0) + _INERTIA)

@@ -8,7 +8,8 @@ import numpy as np
 
 from asr.arrays import Array, Packed
 from asr.corpus import NOISE, UNKNOWN
-from asr.features import HOP_SECONDS, FrontEnd
+from asr.decoding import FILLER
+from asr.features import Features, FrontEnd
 from asr.parallel import ordered_map
 from asr.recognizer import Summary
 from asr.training import noise as noises
@@ -18,13 +19,13 @@ from asr.training.takes import Takes, vocabulary_of
 
 FOLDS = 4  # of the takes, for held-out scores
 BATCH_CLIPS = 160
-# A word gets this many augmented copies, or one a take if that is more, within two limits.
-_COPIES, _COPIES_A_TAKE, _MOST_COPIES = 300, 12, 1000
-_WORDLESS_SHARE, _WORDLESS_CLIPS = 0.05, (100, 600)
+# A word gets this many augmented copies, or one per take if that is more, within two limits.
+_COPIES, _COPIES_PER_TAKE, _MOST_COPIES = 300, 12, 1000
+_NOISE_SHARE, _NOISE_CLIPS = 0.05, (100, 600)
 
 
 class Batch(NamedTuple):
-    features: Packed
+    features: Features
     fold: int = 0
     spans: Array = np.empty((0, 2))  # (clips, 2) a first guess at the frames that hold the word
     takes: Array = np.empty(0)  # (clips,) the take that each clip is; -1 for a copy
@@ -37,7 +38,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class TrainingSet:
     """The usable takes, in an order that depends only on their sound and label."""
 
     takes: Takes
@@ -46,10 +47,10 @@ class Material:
     spans: Array  # (takes, 2)
     folds: Array  # (takes,)
     noise: Array  # (pieces, frames, bands)
-    effort: float = 1.0  # scales the number of copies, where takes are plenty
+    copies_share: float = 1.0  # scales the number of copies, where takes are plenty
 
     @classmethod
-    def of(cls, takes: Takes, among: Array | None, rng: np.random.Generator) -> "Material":
+    def of(cls, takes: Takes, among: Array | None, rng: np.random.Generator) -> "TrainingSet":
         chosen = np.flatnonzero(takes.usable if among is None else takes.usable & among)
         chosen = chosen[takes.fingerprints[chosen].argsort(kind="stable")]
         grouped: dict[str, list[int]] = {}
@@ -57,10 +58,12 @@ class Material:
             grouped.setdefault(takes.words[i], []).append(i)
         members = {word: np.array(grouped[word]) for word in sorted(grouped.keys() - NOISE)}
         spans = [word_spans(part, takes.analyzer) for part in takes.spectra.batches(1 << 16)]
-        material = cls(takes, chosen, members, np.vstack(spans), _deal(takes, members), np.empty(0))
-        return material.with_new_noise(rng)
+        training_set = cls(
+            takes, chosen, members, np.vstack(spans), _deal(takes, members), np.empty(0)
+        )
+        return training_set.with_new_noise(rng)
 
-    def with_new_noise(self, rng: np.random.Generator) -> "Material":
+    def with_new_noise(self, rng: np.random.Generator) -> "TrainingSet":
         """Generated noise, and pieces of the user's own if there is any."""
         noise = noises.generate(self.takes.analyzer, rng)
         if own := [i for i in self.chosen.tolist() if self.takes.words[i] in NOISE]:
@@ -78,6 +81,11 @@ class Material:
         return [*self.words, *self.members.keys() & {UNKNOWN}]
 
     @property
+    def owners(self) -> Array:
+        """(labels,) each one's number among the words, or FILLER."""
+        return np.array([*range(len(self.words)), FILLER][: len(self.labels)])
+
+    @property
     def fingerprints(self) -> Array:
         return self.takes.fingerprints[self.chosen]
 
@@ -85,7 +93,9 @@ class Material:
         counts = tuple(len(self.members[word]) for word in self.words)
         spoken = [i for word in self.words for i in self.members[word].tolist()]
         speakers = {self.takes.utterances[i].speaker for i in spoken} - {None}
-        seconds = float(self.takes.spectra.lengths[spoken].sum() * HOP_SECONDS)
+        seconds = float(
+            self.takes.spectra.lengths[spoken].sum() * self.takes.analyzer.framing.hop_seconds
+        )
         negatives = len(self.chosen) - len(spoken)
         return Summary(counts, negatives, len(speakers), seconds, tuple(history))
 
@@ -95,7 +105,7 @@ class Material:
 
     def copies_of(self, word: str) -> int:
         n = len(self.members[word])
-        return min(int(self.effort * max(_COPIES, n)), _COPIES_A_TAKE * n, _MOST_COPIES)
+        return min(int(self.copies_share * max(_COPIES, n)), _COPIES_PER_TAKE * n, _MOST_COPIES)
 
     def examples(
         self,
@@ -124,17 +134,19 @@ class Material:
                 inside = np.flatnonzero(folds == fold)
                 for at in range(0, len(inside), BATCH_CLIPS):
                     part = inside[at : at + BATCH_CLIPS]
-                    features, shifts = front_end.features(everything.take(part))
-                    result.append(Batch(features, fold, spans[part] - shifts[:, None], names[part]))
+                    features = front_end.extract(everything.take(part))
+                    result.append(
+                        Batch(features, fold, spans[part] - features.shifts[:, None], names[part])
+                    )
             return result
 
         return list(ordered_map(batches, zip(words, rng.spawn(len(words)), strict=True), jobs))
 
-    def wordless(self, rng: np.random.Generator) -> Packed:
+    def noise_clips(self, rng: np.random.Generator) -> Packed:
         """Spectra of fresh clips that hold no word."""
         clips = sum(len(own) + self.copies_of(word) for word, own in self.members.items())
-        count = int(np.clip(_WORDLESS_SHARE * clips, *_WORDLESS_CLIPS))
-        return noises.wordless_clips(self.noise, self.takes.analyzer, count, rng)
+        count = int(np.clip(_NOISE_SHARE * clips, *_NOISE_CLIPS))
+        return noises.noise_clips(self.noise, self.takes.analyzer, count, rng)
 
 
 def _deal(takes: Takes, members: dict[str, Array]) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.features import HOP_SECONDS, Analyzer
+from asr.features import Analyzer
 
 FRAMES = 120  # in each piece of noise
 _PIECES = 128
@@ -19,7 +19,10 @@ def random_curves(count: int, bands: int, decibels: float, rng: np.random.Genera
 
 def generate(analyzer: Analyzer, rng: np.random.Generator) -> Array:
     """(pieces, FRAMES, bands): coloured hiss and rumble that swell and fade, some with knocks."""
-    hertz, seconds = np.maximum(analyzer.centres, 50), np.arange(FRAMES) * HOP_SECONDS
+    hertz, seconds = (
+        np.maximum(analyzer.centres, 50),
+        np.arange(FRAMES) * analyzer.framing.hop_seconds,
+    )
     white = analyzer.frames(rng.standard_normal(analyzer.hop * 4 * FRAMES, np.float32))
     flat = white.mean(axis=0)
     white /= flat
@@ -57,9 +60,7 @@ def pieces_of(recordings: Packed, rng: np.random.Generator) -> Array:
     return recordings.rows[recordings.bounds[chosen] + frames]
 
 
-def wordless_clips(
-    noise: Array, analyzer: Analyzer, count: int, rng: np.random.Generator
-) -> Packed:
+def noise_clips(noise: Array, analyzer: Analyzer, count: int, rng: np.random.Generator) -> Packed:
     """Clips that hold no word: stretches of the noise, some with a steady tone or a beep."""
     clips = []
     time = np.arange(len(analyzer.window) + 1) / analyzer.rate

@@ -6,38 +6,35 @@ import numpy as np
 
 from asr.arrays import Array
 from asr.errors import SettingsError
-from asr.features import HOP_SECONDS
+from asr.families import family_named
 from asr.settings import Settings
-from asr.training.examples import Material
+from asr.training.examples import TrainingSet
 
 _STATES, _TYPICAL_SECONDS, _STATE_RANGE = 14, 0.4, (5, 24)
-_MOST_MIXTURES = 8
-_CODEWORD_RANGE = 32, 256
 _MAX_PARAMETERS = 100_000_000
 
 
 class Plan(NamedTuple):
     states: Array  # (labels,)
-    mixtures: Array  # (labels,) Gaussians a state
-    codewords: int  # a stream
+    sizes: Array  # (labels,) the family's: Gaussians per state, or codewords per stream
+    notes: list[str]  # where the settings asked for too much
 
 
-def plan(material: Material, labels: list[str], settings: Settings) -> Plan:
+def plan(training_set: TrainingSet, labels: list[str], settings: Settings) -> Plan:
     """States follow a word's length; the other sizes, the square root of the frames at hand."""
-    lengths = np.array([material.frames_in(label) for label in labels])
-    frames = lengths * [len(material.members[label]) for label in labels]
+    front_end, family = training_set.takes.front_end, family_named(settings.emission)
+    lengths = np.array([training_set.frames_in(label) for label in labels])
+    frames = lengths * [len(training_set.members[label]) for label in labels]
     # Long words hold their sounds longer, so states grow less than in proportion.
-    states = _sized(_STATES * (lengths * HOP_SECONDS / _TYPICAL_SECONDS) ** 0.8, *_STATE_RANGE)
+    states = _STATES * (lengths / front_end.analyzer.frames_in(_TYPICAL_SECONDS)) ** 0.8
+    states = states.round().clip(*_STATE_RANGE).astype(np.int64)
     states[:] = settings.states or states
-    mixtures = _sized(0.46 * np.sqrt(frames / states), 1, _MOST_MIXTURES)
-    mixtures[:] = settings.mixtures or mixtures
-    codewords = settings.codebook_size or int(_sized(3 * np.sqrt(frames.sum()), *_CODEWORD_RANGE))
-    if (
-        states * (67 * mixtures if settings.emission == "gmm" else 3 * codewords)
-    ).sum() > _MAX_PARAMETERS:
+    usual, most = family.sizes(frames, states)
+    asked = getattr(settings, family.size_setting) if family.size_setting else None
+    sizes, notes = (np.minimum(asked, most) if asked else usual).astype(np.int64), []
+    if asked and sizes.min() < asked:
+        used = " to ".join(map(str, sorted({sizes.min(), sizes.max()})))
+        notes.append(f"{family.size_setting} {asked} is more than the takes support; used {used}")
+    if (states * family.parameters(sizes, front_end.widths)).sum() > _MAX_PARAMETERS:
         raise SettingsError(f"the model would have more than {_MAX_PARAMETERS:,} parameters")
-    return Plan(states, mixtures, codewords)
-
-
-def _sized(wanted: Array, least: int, most: int) -> Array:
-    return np.clip(wanted.round(), least, most).astype(np.int64)
+    return Plan(states, sizes, notes)

@@ -13,10 +13,10 @@ from asr.audio import MAX_SECONDS, Clip, name_of, try_load
 from asr.audio.samples import FULL_SCALE
 from asr.corpus import NEGATIVES, NOISE, Corpus, Utterance
 from asr.errors import AudioError, CorpusError
-from asr.features import Analyzer, analyzer_for
-from asr.features.spectrum import fault_of
+from asr.features import Analyzer, FrontEnd, front_end_named
 from asr.parallel import chunks, ordered_map
-from asr.settings import MAX_MODEL_RATE, Features
+from asr.recognizer.result import fault_of
+from asr.settings import MAX_MODEL_RATE
 from asr.text import listing, natural_order
 from asr.training.progress import Progress
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 class Takes:
     """The utterances that could be read, in the corpus's order."""
 
-    analyzer: Analyzer
+    front_end: FrontEnd
     utterances: list[Utterance]
     spectra: Packed  # (frames, bands) linear power
     fingerprints: Array  # (takes,) equal for equal audio
@@ -42,6 +42,10 @@ class Takes:
     def __len__(self) -> int:
         return len(self.utterances)
 
+    @property
+    def analyzer(self) -> Analyzer:
+        return self.front_end.analyzer
+
     @cached_property
     def words(self) -> Array:
         return np.array([utterance.word for utterance in self.utterances], object)
@@ -49,7 +53,9 @@ class Takes:
     @cached_property
     def faults(self) -> list[str | None]:
         """Why each take cannot be trained on, if it cannot."""
-        faults = [fault_of(frames) for frames in self.spectra.lengths.tolist()]
+        faults: list[str | None] = [
+            fault_of(frames, self.analyzer.framing) for frames in self.spectra.lengths.tolist()
+        ]
         for i in np.flatnonzero(self.spectra.lengths >= _STEADY_FRAMES).tolist():
             if self.words[i] not in NOISE and _is_steady(self.spectra[i]):
                 faults[i] = "silence, or only a steady noise"
@@ -90,20 +96,21 @@ def vocabulary_of(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def read_takes(
-    corpus: Corpus, kind: Features | Analyzer, jobs: int | None, progress: Progress
+    corpus: Corpus, features: str | FrontEnd, jobs: int | None, progress: Progress
 ) -> Takes:
-    """Analyze with the given analyzer, or with one of that kind at the recordings' usual rate."""
+    """Analyze for the given front end, or for one of that name at the recordings' usual rate."""
     utterances = corpus.utterances
     early: dict[int, Clip | AudioError] = {}
-    if isinstance(kind, Analyzer):
-        analyzer = kind
+    if isinstance(features, FrontEnd):
+        front_end = features
     else:
         spoken = [i for i, u in enumerate(utterances) if u.word not in NEGATIVES]
         picks = np.random.default_rng(0).permutation(spoken)[:_RATE_SAMPLE].tolist()
         early = {i: _load(utterances[i]) for i in picks}
         rates = [clip.rate for clip in early.values() if isinstance(clip, Clip)]
         rate = statistics.median_low(rates) if rates else MAX_MODEL_RATE
-        analyzer = analyzer_for(kind, min(rate, MAX_MODEL_RATE))
+        front_end = front_end_named(features).at(min(rate, MAX_MODEL_RATE))
+    analyzer = front_end.analyzer
 
     def read(chunk: list[int]) -> tuple[Packed, list[tuple[int, bool] | AudioError]]:
         samples, facts = [], list[tuple[int, bool] | AudioError]()
@@ -114,7 +121,7 @@ def read_takes(
                 facts.append((clip.fingerprint(), _is_clipped(clip.samples)))
             else:
                 facts.append(clip)
-        return analyzer.clips(samples)[0], facts
+        return analyzer.clips(samples).powers, facts
 
     # A buffer grows in place, where joining the parts at the end would need twice the memory.
     powers, lengths, facts = bytearray(), [], []
@@ -131,11 +138,16 @@ def read_takes(
     if not good:
         raise CorpusError(f"none of the recordings can be read; the first is {unreadable[0][1]}")
     kept, fingerprints, clipped = zip(*good, strict=True)
-    rows = np.frombuffer(powers, np.float32).reshape(-1, len(analyzer.filterbank))
+    rows = np.frombuffer(powers, np.float32).reshape(-1, analyzer.bands)
     return Takes(
-        analyzer, list(kept), Packed(rows, bounds_of(lengths)), np.array(fingerprints, np.int64),
-        np.array(clipped), unreadable, corpus.notes,
-    )  # fmt: skip
+        front_end,
+        list(kept),
+        Packed(rows, bounds_of(lengths)),
+        np.array(fingerprints, np.int64),
+        np.array(clipped),
+        unreadable,
+        corpus.notes,
+    )
 
 
 def _load(utterance: Utterance) -> Clip | AudioError:

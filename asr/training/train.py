@@ -1,5 +1,7 @@
 """The training pipeline, from recordings to a recognizer."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,30 +10,31 @@ import numpy as np
 from asr.arrays import Array, Packed
 from asr.corpus import Data, read_corpus
 from asr.errors import CorpusError
+from asr.families import family_named
 from asr.features import FrontEnd
-from asr.features.frontend import DIMENSIONS
-from asr.parallel import single_threaded_blas
-from asr.recognizer import Recognizer
+from asr.recognizer import Model, Recognizer
 from asr.settings import Settings
-from asr.training import families, sizing
+from asr.training import sizing
 from asr.training.calibrate import calibrate
 from asr.training.discriminate import discriminate
-from asr.training.examples import Batch, Material
+from asr.training.examples import Batch, TrainingSet
 from asr.training.progress import Progress, quiet
 from asr.training.spans import place_in_word
 from asr.training.takes import Takes, read_takes
 from asr.training.word_training import Trained, prepared, train_words
 
-_DISCRETE_EFFORT = 0.3  # that family is chosen for speed, and more copies do little for it
 _SAMPLE_TAKES = 500
 _SAMPLE_FRAMES = 12_000, 6_000  # of speech and of background, to design codebooks on
 
+log = logging.getLogger(__name__)
+
 
 class Learned(NamedTuple):
-    material: Material
+    training_set: TrainingSet
     front_end: FrontEnd
-    examples: list[list[Batch]]  # for each of the material's labels
+    examples: list[list[Batch]]  # for each of the training set's labels
     trained: Trained
+    notes: list[str]
 
 
 def train(
@@ -42,9 +45,18 @@ def train(
     progress: Progress = quiet,
     **options: Any,
 ) -> Recognizer:
-    """Train on folders, manifests, `{word: sources}` or `(source, word[, speaker])` tuples.
+    """Train a recognizer. Takes that cannot be used are logged as warnings.
 
-    `options` are those of `Settings`. Takes that cannot be used are logged as warnings.
+    Args:
+        data: Folders, manifests, `{word: sources}` or `(source, word[, speaker])` tuples.
+        pattern: How the files are named, such as `{speaker}/{word}_{take}`.
+        jobs: Threads; by default one per core. It never changes the model.
+        progress: Called with the stage, the steps done and the steps in all.
+        **options: The fields of `Settings`.
+
+    Raises:
+        CorpusError: The data cannot be read, or a word has no usable take.
+        SettingsError: An option is out of range.
     """
     settings = Settings(**options)
     corpus = read_corpus(data, pattern=pattern, part="train")
@@ -59,18 +71,27 @@ def fit(
     among: Array | None = None,
     jobs: int | None = None,
     progress: Progress = quiet,
+    note: Callable[[str], None] = log.warning,
 ) -> Recognizer:
     """Train on the takes where `among` is true. Neither their order nor `jobs` changes a bit."""
     rng = np.random.default_rng(settings.seed)
-    with single_threaded_blas():
-        material, front_end, examples, trained = learn(takes, settings, among, rng, jobs, progress)
-        progress("calibrating", 0, 1)
-        unheard = front_end.features(material.with_new_noise(rng).wordless(rng))[0]
-        judges = calibrate(trained, examples, len(material.words), unheard, jobs)
-    return Recognizer(
-        material.words, settings, front_end, trained.models, judges,
-        material.summary(trained.history), material.fingerprints,
-    )  # fmt: skip
+    training_set, front_end, examples, trained, notes = learn(
+        takes, settings, among, rng, jobs, progress
+    )
+    for text in notes:
+        note(text)
+    progress("calibrating", 0, 1)
+    unheard = front_end.extract(training_set.with_new_noise(rng).noise_clips(rng))
+    model = Model(
+        words=training_set.words,
+        settings=settings,
+        front_end=front_end,
+        hmms=trained.models,
+        confidence=calibrate(trained, front_end, examples, unheard, jobs),
+        summary=training_set.summary(trained.history),
+        fingerprints=training_set.fingerprints,
+    )
+    return Recognizer(model)
 
 
 def learn(
@@ -82,45 +103,45 @@ def learn(
     progress: Progress,
 ) -> Learned:
     """Size the models, augment, design the background or codebooks, run Baum-Welch, then MMI."""
-    material = Material.of(takes, among, rng)
-    if not material.words:
+    family = family_named(settings.emission)
+    training_set = replace(TrainingSet.of(takes, among, rng), copies_share=family.copies_share)
+    if not training_set.words:
         raise CorpusError("there is no word to learn: no usable take is labelled with one")
-    if settings.emission == "discrete":
-        material = replace(material, effort=_DISCRETE_EFFORT)
-    sizes, mixtures, codewords = sizing.plan(material, material.labels, settings)
+    plan = sizing.plan(training_set, training_set.labels, settings)
     progress("augmenting", 0, 1)
-    front_end = FrontEnd(settings.features, takes.analyzer, np.ones(DIMENSIONS, np.float32))
-    front_end = _standardized(front_end, material, rng)
-    examples = material.examples(material.labels, front_end, rng, jobs)
-    wordless = front_end.features(material.wordless(rng))[0]
-    speech, quiet_frames = _sample_frames(examples, wordless, rng)
-    background = families.first_state(settings.emission, codewords, speech, quiet_frames, jobs)
-    ready = prepared(background, examples, jobs)
-    trained = train_words(background, sizes, mixtures, ready, wordless, jobs, progress)
-    models, shifts = discriminate(trained.models, ready, rng, jobs, progress)
-    return Learned(material, front_end, examples, trained._replace(models=models, shifts=shifts))
+    front_end = _fitted(takes.front_end, training_set, rng)
+    examples = training_set.examples(training_set.labels, front_end, rng, jobs)
+    noise_clips = front_end.extract(training_set.noise_clips(rng)).vectors
+    speech, noise = _sample_frames(examples, noise_clips, rng)
+    background = family.background(speech, noise, front_end.widths, int(plan.sizes.max()), jobs)
+    ready = prepared(family, background, examples, jobs)
+    trained = train_words(
+        family, background, training_set.owners, plan, ready, noise_clips, jobs, progress
+    )
+    models, steps = discriminate(trained.models, ready, rng, jobs, progress)
+    trained = trained._replace(models=models, steps=steps)
+    return Learned(training_set, front_end, examples, trained, plan.notes)
 
 
-def _standardized(front_end: FrontEnd, material: Material, rng: np.random.Generator) -> FrontEnd:
-    """Scale each feature to unit variance, so that it counts equally in a codebook's distances."""
-    sample = rng.permutation(np.concatenate(list(material.members.values())))[:_SAMPLE_TAKES]
-    features, shifts = front_end.features(material.takes.spectra.take(sample))
-    inside = place_in_word(features, material.spans[sample] - shifts[:, None]) > 0
-    return replace(front_end, scale=1 / np.maximum(features.rows[inside].std(axis=0), 1e-3))
+def _fitted(front_end: FrontEnd, training_set: TrainingSet, rng: np.random.Generator) -> FrontEnd:
+    sample = rng.permutation(np.concatenate(list(training_set.members.values())))[:_SAMPLE_TAKES]
+    features = front_end.extract(training_set.takes.spectra.take(sample))
+    spans = training_set.spans[sample] - features.shifts[:, None]
+    return front_end.fitted(features.vectors.rows[place_in_word(features.vectors, spans) > 0])
 
 
 def _sample_frames(
-    examples: list[list[Batch]], wordless: Packed, rng: np.random.Generator
+    examples: list[list[Batch]], noise_clips: Packed, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Random frames from inside words, and from outside them."""
     batches = [batch for own in examples for batch in own]
-    share = 4 * sum(_SAMPLE_FRAMES) / sum(len(batch.features.rows) for batch in batches)
-    speech, background = [], [wordless.rows[rng.random(len(wordless.rows)) < share]]
+    share = 4 * sum(_SAMPLE_FRAMES) / sum(len(batch.features.vectors.rows) for batch in batches)
+    speech, background = [], [noise_clips.rows[rng.random(len(noise_clips.rows)) < share]]
     for batch in batches:
-        picked = rng.random(len(batch.features.rows)) < share
-        inside = place_in_word(batch.features, batch.spans) > 0
-        speech.append(batch.features.rows[picked & inside])
-        background.append(batch.features.rows[picked & ~inside])
+        picked = rng.random(len(batch.features.vectors.rows)) < share
+        inside = place_in_word(batch.features.vectors, batch.spans) > 0
+        speech.append(batch.features.vectors.rows[picked & inside])
+        background.append(batch.features.vectors.rows[picked & ~inside])
     most_speech, most_background = _SAMPLE_FRAMES
     return (
         rng.permutation(np.vstack(speech))[:most_speech],

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.hmm import Discrete, Emissions, GaussianMixtures
+from asr.decoding import Topology
+from asr.families import Family
+from asr.hmm import Emissions
 from asr.hmm.baum_welch import has_converged
-from asr.hmm.probability import floored, normalized
 from asr.parallel import ordered_map
-from asr.recognizer.words import WordModels, allowed_moves
-from asr.training import families
+from asr.recognizer import WordModels
 from asr.training.examples import Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import Counts, segmental_counts, soft_counts
+from asr.training.sizing import Plan
 
-_FIRST_MOVES = 0.65, 0.3, 0.05
-_MOVE_FLOOR = 0.01
+_FIRST_TRANSITIONS = 0.65, 0.3, 0.05
 _THRESHOLD = 0.2  # relative gain in normalized probability at which training ends
 _GROWING_ITERATIONS, _MOST_ITERATIONS = 2, 8
 
@@ -26,54 +26,55 @@ _GROWING_ITERATIONS, _MOST_ITERATIONS = 2, 8
 class Trained(NamedTuple):
     models: WordModels
     counts: Counts  # from which `models` were estimated
-    history: list[float]  # log likelihood a frame, before each iteration
-    shifts: Array | None = None  # (folds, ...) how far each fold later moved them
+    history: list[float]  # log likelihood per frame, before each iteration
+    steps: Array | None = None  # (folds, ...) how far each fold later moved them in MMI
 
     def without_fold(self, fold: int) -> WordModels:
         """The models as they would be without that fold's examples.
 
         Statistics add up, so this needs no retraining: only the alignments have seen the fold.
         """
-        statistics = np.delete(self.counts.by_fold, fold, axis=0).sum(axis=0)
-        emissions = families.estimate(self.models.emissions, statistics)
-        if self.shifts is not None:
-            shift = np.delete(self.shifts, fold, axis=0).sum(axis=0)
-            emissions = families.shifted(emissions, shift)
+        family, statistics = self.models.family, np.delete(self.counts.by_fold, fold, axis=0)
+        emissions = family.estimate(self.models.emissions, statistics.sum(axis=0))
+        if self.steps is not None:
+            emissions = family.shifted(emissions, np.delete(self.steps, fold, axis=0).sum(axis=0))
         return replace(self.models, emissions=emissions)
 
 
 def train_words(
+    family: Family[Emissions],
     background: Emissions,
-    sizes: Array,
-    mixtures: Array,
+    words: Array,
+    plan: Plan,
     examples: Sequence[list[Batch]],
-    wordless: Packed | None,
+    noise_clips: Packed | None,
     jobs: int | None,
     progress: Progress,
     *,
-    keep_floor: bool = False,
+    joining: bool = False,
 ) -> Trained:
-    """Word `w` gets `sizes[w]` states, of `mixtures[w]` Gaussians each if the family has them."""
-    allowed = allowed_moves(sizes)
-    emissions = background.joined([families.blank_states(background, int(sizes.sum()))])
-    models = WordModels(sizes, normalized(allowed * _FIRST_MOVES, allowed), emissions)
-    statistics = segmental_counts(models, examples, wordless, jobs).emissions
-    if not keep_floor:
-        emissions = families.with_variance_floor(emissions, statistics)
-    models = replace(models, emissions=families.estimate(emissions, statistics))
+    """One chain for each of (chains,) `words`.
 
-    rounds = int(mixtures.max() - 1).bit_length() if isinstance(emissions, GaussianMixtures) else 0
-    stages = [_GROWING_ITERATIONS] * rounds + [_MOST_ITERATIONS]
+    If they are `joining` a model, they keep what its `background` shares with its other states.
+    """
+    emissions = background.joined([family.blank(background, int(plan.states.sum()))])
+    models = WordModels(Topology.start(words, plan.states, _FIRST_TRANSITIONS), family, emissions)
+    statistics = segmental_counts(models, examples, noise_clips, jobs).emissions
+    if not joining:
+        emissions = family.started(emissions, statistics)
+    models = replace(models, emissions=family.estimate(emissions, statistics))
+
+    growth = list(family.growth(np.append(1, plan.sizes.repeat(plan.states))))
+    stages = [_GROWING_ITERATIONS] * len(growth) + [_MOST_ITERATIONS]
     history: list[float] = []
     for stage, iterations in enumerate(stages):
-        if stage and isinstance(models.emissions, GaussianMixtures):
-            grown = models.emissions.split(np.r_[1, mixtures.repeat(sizes)])
-            models = replace(models, emissions=grown)
+        if stage:
+            models = replace(models, emissions=family.grown(models.emissions, growth[stage - 1]))
         for done in range(1, iterations + 1):
             progress("Baum-Welch", len(history), sum(stages))
-            counts = soft_counts(models, examples, wordless, jobs)
-            moves = floored(normalized(counts.moves, models.moves), _MOVE_FLOOR, allowed)
-            models = WordModels(sizes, moves, families.estimate(models.emissions, counts.emissions))
+            counts = soft_counts(models, examples, noise_clips, jobs)
+            emissions = family.estimate(models.emissions, counts.emissions)
+            models = WordModels(models.topology.reestimated(counts.transitions), family, emissions)
             history.append(counts.log_likelihood)
             # The first step after a split gains little, because the halves have yet to part.
             if done > 2 and has_converged(history, _THRESHOLD):
@@ -82,14 +83,16 @@ def train_words(
 
 
 def prepared(
-    emissions: Emissions, examples: Sequence[list[Batch]], jobs: int | None
-) -> Sequence[list[Batch]]:
-    """The examples as training reads them: for discrete models, quantized once and for all."""
+    family: Family[Emissions],
+    emissions: Emissions,
+    examples: Sequence[list[Batch]],
+    jobs: int | None,
+) -> list[list[Batch]]:
+    """The examples in the form that the family reads fastest."""
 
-    def quantized(batches: list[Batch]) -> list[Batch]:
-        symbols = (Packed(emissions.encode(b.features.rows), b.features.bounds) for b in batches)
-        return [batch._replace(features=own) for batch, own in zip(batches, symbols, strict=True)]
+    def prepare(batch: Batch) -> Batch:
+        vectors = batch.features.vectors
+        vectors = Packed(family.prepared(emissions, vectors.rows), vectors.bounds)
+        return batch._replace(features=replace(batch.features, vectors=vectors))
 
-    if not isinstance(emissions, Discrete):
-        return examples
-    return list(ordered_map(quantized, examples, jobs))
+    return list(ordered_map(lambda batches: list(map(prepare, batches)), examples, jobs))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asr.arrays import Array
+from asr.matmul import matmul
 
 _BLOCK_CELLS = 1 << 16  # distances held at once: they stay in the processor's cache
 
@@ -42,7 +43,7 @@ class Codebook:
         """An origin, and weights with which `[x - origin, 1] @ weights` peaks at the nearest."""
         origin = self.codewords.mean(axis=0)
         centred = self.codewords - origin
-        return origin, np.vstack([centred.T, -0.5 * (centred**2).sum(axis=1)])
+        return origin, np.vstack([centred.T, -0.5 * (centred**2).sum(axis=1)]).copy()
 
     def quantize(self, vectors: ArrayLike) -> Array:
         """(n,) index of the nearest codeword to each of (n, dimensions) vectors."""
@@ -53,7 +54,7 @@ class Codebook:
         symbols = np.empty(len(vectors), np.intp)
         step = max(_BLOCK_CELLS // len(self), 16)
         for at in range(0, len(vectors), step):
-            (extended[at : at + step] @ weights).argmax(axis=1, out=symbols[at : at + step])
+            matmul(extended[at : at + step], weights).argmax(axis=1, out=symbols[at : at + step])
         return symbols
 
     def distortion(self, vectors: ArrayLike) -> float:

@@ -26,9 +26,14 @@ def features(path: Path) -> np.ndarray:
     """(frames, 39): 13 MFCCs every 10 ms, with deltas and delta-deltas."""
     samples, rate = soundfile.read(path, dtype="float32")
     mfcc = librosa.feature.mfcc(
-        y=samples, sr=rate, n_mfcc=13, n_mels=26, n_fft=rate * 32 // 1000,
-        win_length=rate // 40, hop_length=rate // 100,
-    )  # fmt: skip
+        y=samples,
+        sr=rate,
+        n_mfcc=13,
+        n_mels=26,
+        n_fft=rate * 32 // 1000,
+        win_length=rate // 40,
+        hop_length=rate // 100,
+    )
     deltas = [librosa.feature.delta(mfcc, width=5, order=n, mode="nearest") for n in (1, 2)]
     return np.vstack([mfcc, *deltas]).T.astype(np.float64)
 
@@ -58,18 +63,29 @@ def word_model(takes: list[np.ndarray], discrete: bool) -> Any:
     states = np.concatenate([np.arange(len(take)) * STATES // len(take) for take in takes])
     if discrete:
         model = CategoricalHMM(
-            STATES, n_features=CODEWORDS, n_iter=ITERATIONS, init_params="",
-            emissionprob_prior=1.01, implementation="scaling",
-        )  # fmt: skip
+            STATES,
+            n_features=CODEWORDS,
+            n_iter=ITERATIONS,
+            init_params="",
+            emissionprob_prior=1.01,
+            implementation="scaling",
+        )
         counts = np.full((STATES, CODEWORDS), 0.01)
         np.add.at(counts, (states, frames[:, 0]), 1)
         model.emissionprob_ = counts / counts.sum(axis=1, keepdims=True)
     else:
         # The priors keep variances off zero; without them training ends in NaN.
         model = GMMHMM(
-            STATES, MIXTURES, n_iter=ITERATIONS, init_params="", random_state=0,
-            covars_prior=0.01, covars_weight=0.1, weights_prior=1.1, means_weight=1e-3,
-        )  # fmt: skip
+            STATES,
+            MIXTURES,
+            n_iter=ITERATIONS,
+            init_params="",
+            random_state=0,
+            covars_prior=0.01,
+            covars_weight=0.1,
+            weights_prior=1.1,
+            means_weight=1e-3,
+        )
         parts = [frames[states == state] for state in range(STATES)]
         rng = np.random.default_rng(0)
         model.weights_ = np.full((STATES, MIXTURES), 1 / MIXTURES)

@@ -34,8 +34,8 @@ class Emissions(ABC):
         """Statistics given (frames, states) posteriors: a float64 matrix that adds up."""
 
     @abstractmethod
-    def update(self, statistics: Array, inertia: float = 0.0) -> Self:
-        """Re-estimate. The present parameters count as `inertia` frames (MAP estimation).
+    def update(self, statistics: Array, prior_count: float = 0.0) -> Self:
+        """Re-estimate. The present parameters count as `prior_count` frames (MAP estimation).
 
         Whatever the statistics say nothing about stays as it is.
         """

@@ -1,7 +1,8 @@
 """A set of Gaussians, scored all at once.
 
 A log density is linear in the moments `[1, x, x * x]` of a frame. So scoring is one matrix
-product, and the statistics are weighted sums of the same moments.
+product, and the statistics are weighted sums of the same moments. Both subtract large numbers for
+a Gaussian that lies very many deviations from the origin, so such a one is centred on itself.
 """
 
 from functools import cached_property
@@ -10,10 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asr.arrays import Array, Generator
+from asr.matmul import matmul
 from asr.vq.codebook import as_vectors
 
 MIN_VARIANCE = 1e-6
 _MIN_COUNT = 1e-6  # frames; a Gaussian that got less keeps its parameters
+# Squared deviations from the origin past which a log density would lose digits that matter.
+_REMOTE = {"float32": 1e5, "float64": 1e8}
 
 
 def variance_floor(vectors: Array, fraction: float) -> Array:
@@ -67,23 +71,48 @@ class Gaussians:
     def take(self, indices: Array) -> "Gaussians":
         return self.replace(self.means[indices], self.covariances[indices])
 
-    def moments(self, vectors: ArrayLike) -> Array:
-        """(frames, 1 + d + d) or, if full, (frames, 1 + d + d * d)."""
+    @cached_property
+    def remote(self) -> Array:
+        """Indices of the Gaussians that are too far from the origin to share it."""
+        variances = np.linalg.eigvalsh(self.covariances)[:, :1] if self.full else self.covariances
+        distances = ((self.means.astype(np.float64) - self.origin) ** 2 / variances).sum(axis=1)
+        return np.flatnonzero(distances > _REMOTE[self.means.dtype.name])
+
+    @cached_property
+    def centres(self) -> Array:
+        """(n, d) the point about which each Gaussian's moments are taken."""
+        centres = np.tile(self.origin, (len(self), 1))
+        centres[self.remote] = self.means[self.remote]
+        return centres
+
+    def moments(self, vectors: ArrayLike, of: int | None = None) -> Array:
+        """(frames, 1 + d + d) or, if full, (frames, 1 + d + d * d).
+
+        They are about the origin, or about the centre of the Gaussian `of`.
+        """
         vectors, d = as_vectors(vectors, self.dimensions), self.dimensions
+        centre = self.origin if of is None else self.centres[of]
         # Filled with frames along the rows, since NumPy is slow over many short ones.
         moments = np.empty((self.coefficients.shape[1], len(vectors)), self.means.dtype)
         moments[0] = 1
-        x = np.subtract(vectors.T, self.origin[:, None], out=moments[1 : d + 1])
+        x = np.subtract(vectors.T, centre[:, None], out=moments[1 : d + 1])
         if self.full:
             moments[d + 1 :] = self._squares(x.T).T
         else:
             np.square(x, out=moments[d + 1 :])
         return moments.T
 
+    def log_densities(self, vectors: ArrayLike) -> Array:
+        """(frames, n) for (frames, d) vectors."""
+        logs = matmul(self.moments(vectors), self._by_moment)
+        for i in self.remote:
+            logs[:, i] = self.moments(vectors, i) @ self.coefficients[i]
+        return logs
+
     @cached_property
     def coefficients(self) -> Array:
-        """(n, moments) such that `moments @ coefficients.T` is the log densities."""
-        centred = self.means.astype(np.float64) - self.origin
+        """(n, moments) whose product with a Gaussian's moments is its log density."""
+        centred = self.means.astype(np.float64) - self.centres
         covariances = self.covariances.astype(np.float64)
         if self.full:
             precisions = np.linalg.inv(covariances)
@@ -97,9 +126,13 @@ class Gaussians:
         quadratic = -0.5 * precisions.reshape(len(self), -1)
         return np.column_stack([constant, linear, quadratic]).astype(self.means.dtype)
 
+    @cached_property
+    def _by_moment(self) -> Array:
+        return np.ascontiguousarray(self.coefficients.T)
+
     def expected_moments(self) -> Array:
         """(n, moments) the statistics that one frame drawn from each Gaussian gives on average."""
-        centred = self.means.astype(np.float64) - self.origin
+        centred = self.means.astype(np.float64) - self.centres
         second = self._squares(centred) + self.covariances.reshape(len(self), -1)
         return np.column_stack([np.ones(len(self)), centred, second])
 
@@ -111,7 +144,7 @@ class Gaussians:
         centred = average[:, 1 : d + 1]
         spread = average[:, d + 1 :] - self._squares(centred)
         means, covariances = self.means.copy(), self.covariances.copy()
-        means[seen] = centred + self.origin
+        means[seen] = centred + self.centres[seen]
         if self.full:
             # In units of the floor, no direction may have a variance under 1.
             unit = np.sqrt(np.outer(self.floor, self.floor))

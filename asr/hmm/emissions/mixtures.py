@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +11,21 @@ from asr.arrays import Array, Generator, bounds_of, runs
 from asr.hmm.emissions.base import Emissions
 from asr.hmm.emissions.gaussians import MIN_VARIANCE, Gaussians, variance_floor
 from asr.hmm.probability import as_distributions, draw, exp_in_place, floored, log
+from asr.matmul import matmul
 from asr.vq import lbg
 from asr.vq.codebook import as_vectors
 
 _BLOCK_CELLS = 1 << 18  # component scores at once: few enough for the cache, and few NumPy calls
 _SPLIT_OFFSET = 0.2  # standard deviations that each half of a split component moves
+
+
+class _Group(NamedTuple):
+    """States with equally many components."""
+
+    states: Array
+    rows: Array  # (size * states,) their components
+    coefficients: Array  # (size * states, moments)
+    remote: list[int]  # places in `rows` of the Gaussians that have their own centre
 
 
 class GaussianMixtures(Emissions):
@@ -70,7 +80,9 @@ class GaussianMixtures(Emissions):
         gaussians = Gaussians(means, covariances, variance_floor(pooled, floor))
         statistics = np.zeros(gaussians.coefficients.shape)
         for state, (part, book) in enumerate(zip(owned, books, strict=True)):
-            np.add.at(statistics, state * size + book.quantize(part), gaussians.moments(part))
+            cells = state * size + book.quantize(part)
+            for cell in np.unique(cells):
+                statistics[cell] = gaussians.moments(part[cells == cell], cell).sum(0, np.float64)
         even = cls(np.full(len(means), 1 / size), gaussians, [size] * len(owned))
         return even.update(statistics)
 
@@ -92,7 +104,11 @@ class GaussianMixtures(Emissions):
         return type(self)(self.weights, gaussians, self.sizes)
 
     def encode(self, observations: ArrayLike) -> Array:
-        return self.gaussians.moments(observations)
+        """Each frame's moments, and then the frame itself if any Gaussian has its own centre."""
+        moments = self.gaussians.moments(observations)
+        if len(self.gaussians.remote):
+            return np.column_stack([moments, as_vectors(observations)])
+        return moments
 
     def score(self, encoded: Array) -> Array:
         return self._score(encoded, best_only=False)
@@ -104,28 +120,34 @@ class GaussianMixtures(Emissions):
         statistics = np.zeros(self._coefficients.shape)
         negligible = np.finfo(encoded.dtype).eps
         for block in self._blocks(len(encoded)):
-            for states, rows, coefficients in self._groups:
-                visits = occupancy[block].T[states].astype(encoded.dtype, copy=False)
+            for group in self._groups:
+                visits = occupancy[block].T[group.states].astype(encoded.dtype, copy=False)
                 visits[visits < negligible] = 0  # denormal numbers are slow
-                moments, used = encoded[block], visits.any(axis=0)
+                frames, used = encoded[block], visits.any(axis=0)
                 if not used.all():
-                    moments, visits = moments[used], visits[:, used]
-                if len(rows) > len(states) and len(moments):
-                    parts, peak = _components(coefficients, len(states), moments)
+                    frames, visits = frames[used], visits[:, used]
+                if len(frames) == 0:
+                    continue
+                if len(group.rows) > len(group.states):
+                    parts, peak = self._components(group, frames)
                     parts -= peak
-                    exp_in_place(np.maximum(parts, 2 * np.log(negligible), out=parts))
+                    exp_in_place(parts)
+                    # Exactly zero, or a far outlier's square would still count.
+                    parts[parts < negligible**2] = 0
                     parts *= visits / parts.sum(axis=0)
-                    visits = parts.reshape(len(rows), -1)
-                if len(moments):
-                    statistics[rows] += visits @ moments
+                    visits = parts.reshape(len(group.rows), -1)
+                sums = visits @ self._moments(frames)
+                for at in group.remote:
+                    sums[at] = visits[at] @ self._moments(frames, group.rows[at])
+                statistics[group.rows] += sums
         return statistics
 
-    def update(self, statistics: Array, inertia: float = 0.0) -> Self:
-        counts = statistics[:, 0] + inertia * self.weights * self.sizes.repeat(self.sizes)
+    def update(self, statistics: Array, prior_count: float = 0.0) -> Self:
+        counts = statistics[:, 0] + prior_count * self.weights * self.sizes.repeat(self.sizes)
         totals = self._totals(counts)
         weights = np.divide(counts, totals, out=self.weights.copy(), where=totals > 1e-200)
-        if inertia:
-            statistics = statistics + inertia * self.gaussians.expected_moments()
+        if prior_count:
+            statistics = statistics + prior_count * self.gaussians.expected_moments()
         return type(self)(weights, self.gaussians.update(statistics), self.sizes)
 
     def split(self, sizes: ArrayLike) -> Self:
@@ -188,13 +210,13 @@ class GaussianMixtures(Emissions):
         return coefficients
 
     @cached_property
-    def _groups(self) -> list[tuple[Array, Array, Array]]:
-        """States of equal size, with their (size * states,) components and coefficients."""
+    def _groups(self) -> list[_Group]:
         groups = []
         for size in sorted(set(self.sizes.tolist())):
             states = np.flatnonzero(self.sizes == size)
             rows = (self._bounds[states] + np.arange(size)[:, None]).ravel()
-            groups.append((states, rows, self._coefficients[rows]))
+            remote = np.flatnonzero(np.isin(rows, self.gaussians.remote)).tolist()
+            groups.append(_Group(states, rows, self._coefficients[rows], remote))
         return groups
 
     def _blocks(self, frames: int) -> Iterator[slice]:
@@ -204,19 +226,25 @@ class GaussianMixtures(Emissions):
     def _score(self, encoded: Array, best_only: bool) -> Array:
         scores = np.empty((self.n_states, len(encoded)), encoded.dtype)
         for block in self._blocks(len(encoded)):
-            for states, _, coefficients in self._groups:
-                parts, peak = _components(coefficients, len(states), encoded[block])
+            for group in self._groups:
+                parts, peak = self._components(group, encoded[block])
                 if len(parts) > 1 and not best_only:
                     parts -= peak
                     peak += np.log(exp_in_place(parts).sum(axis=0))
-                scores[states, block] = peak
+                scores[group.states, block] = peak
         return scores.T
 
+    def _components(self, group: _Group, encoded: Array) -> tuple[Array, Array]:
+        """(size, states, frames) weighted log densities, and the (states, frames) largest.
 
-def _components(coefficients: Array, states: int, moments: Array) -> tuple[Array, Array]:
-    """(size, states, frames) weighted log densities, and the (states, frames) largest.
+        Frames run along the last axis, so that each reduction is over long contiguous rows.
+        """
+        parts = matmul(group.coefficients, self._moments(encoded).T)
+        for at in group.remote:
+            parts[at] = self._moments(encoded, group.rows[at]) @ group.coefficients[at]
+        parts = parts.reshape(-1, len(group.states), len(encoded))
+        return parts, parts[0] if len(parts) == 1 else parts.max(axis=0)
 
-    Frames run along the last axis, so that each reduction is over long contiguous rows.
-    """
-    parts = (coefficients @ moments.T).reshape(-1, states, len(moments))
-    return parts, parts[0] if len(parts) == 1 else parts.max(axis=0)
+    def _moments(self, encoded: Array, of: int | None = None) -> Array:
+        count = self._coefficients.shape[1]
+        return encoded[:, :count] if of is None else self.gaussians.moments(encoded[:, count:], of)

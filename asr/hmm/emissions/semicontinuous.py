@@ -1,6 +1,6 @@
 """All states share one set of Gaussians a stream, and differ only in their weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from asr.hmm.emissions.gaussians import Gaussians
 from asr.hmm.emissions.mixtures import GaussianMixtures
 from asr.hmm.emissions.streams import StreamWeights, split_streams
 from asr.hmm.probability import draw, log
+from asr.matmul import matmul
 from asr.vq.codebook import as_vectors
 
 
@@ -28,6 +29,7 @@ class Semicontinuous(StreamWeights):
         if [len(codebook) for codebook in codebooks] != [size] * streams:
             raise ValueError(f"the weights need {streams} set(s) of {size} Gaussians")
         self._precision = self.codebooks[0].means.dtype
+        self._faint = np.sqrt(np.finfo(self._precision).tiny)
 
     @classmethod
     def from_frames(
@@ -56,34 +58,39 @@ class Semicontinuous(StreamWeights):
         return cls(weights, [mixture.gaussians for mixture in mixtures])
 
     def encode(self, observations: ArrayLike) -> Array:
-        """(streams, frames, codewords) log densities."""
+        """(frames, streams, 2, codewords) log densities, and densities relative to their peak."""
         parts = split_streams(observations, [book.dimensions for book in self.codebooks])
-        logs = np.empty((len(parts), len(parts[0]), len(self.codebooks[0])), self._precision)
-        for book, part, out in zip(self.codebooks, parts, logs, strict=True):
-            np.matmul(book.moments(part), book.coefficients.T, out=out)
-        return logs.transpose(1, 0, 2)
+        encoded = np.empty((len(parts), 2, len(parts[0]), self.weights.shape[2]), self._precision)
+        for book, part, (logs, densities) in zip(self.codebooks, parts, encoded, strict=True):
+            logs[:] = book.log_densities(part)
+            np.subtract(logs, logs.max(axis=1, keepdims=True), out=densities)
+            # Clipped where it cannot count, because denormal numbers are slow.
+            np.exp(np.maximum(densities, np.log(self._faint) - 20, out=densities), out=densities)
+        return encoded.transpose(2, 0, 1, 3)
 
     def score(self, encoded: Array) -> Array:
         scores = np.zeros((len(encoded), self.n_states), self._precision)
-        for stream, weights in enumerate(self._by_codeword):
-            peaks, _, mixed, faint = self._mix(encoded[:, stream], weights)
-            logs = np.log(mixed) + peaks
+        for (logs, densities), weights in self._streams(encoded):
+            mixed, faint = self._mix(densities, weights)
+            own = np.log(mixed) + logs.max(axis=1, keepdims=True)
             if faint.any():
                 t, state = faint.nonzero()
-                logs[faint] = np.logaddexp.reduce(encoded[t, stream] + log(weights.T[state]), 1)
-            scores += logs
+                own[faint] = np.logaddexp.reduce(logs[t] + log(weights.T[state]), 1)
+            scores += own
         return scores
 
     def accumulate(self, encoded: Array, occupancy: Array) -> Array:
         counts = []
-        for stream, weights in enumerate(self._by_codeword):
-            _, densities, mixed, faint = self._mix(encoded[:, stream], weights)
+        for (logs, densities), weights in self._streams(encoded):
+            mixed, faint = self._mix(densities, weights)
             shares = np.where(faint | (occupancy < 1e-15), 0, occupancy / mixed)
-            counts.append((shares.T.astype(self._precision) @ densities) * weights.T)
+            counts.append(
+                matmul(shares.T.astype(self._precision, order="C"), densities) * weights.T
+            )
             if faint.any():
                 t, state = faint.nonzero()
-                logs = encoded[t, stream] + log(weights.T[state])
-                exact = np.exp(logs - np.logaddexp.reduce(logs, 1, keepdims=True))
+                joint = logs[t] + log(weights.T[state])
+                exact = np.exp(joint - np.logaddexp.reduce(joint, 1, keepdims=True))
                 np.add.at(counts[-1], state, exact * occupancy[faint][:, None])
         return np.hstack(counts)
 
@@ -91,16 +98,10 @@ class Semicontinuous(StreamWeights):
         streams = zip(self.codebooks, self.weights, strict=True)
         return np.hstack([book.sample(draw(own, states, rng), rng) for book, own in streams])
 
-    def _mix(self, logs: Array, weights: Array) -> tuple[Array, Array, Array, Array]:
-        """Peak log density, densities relative to it, and their (frames, states) weighted sums.
+    def _streams(self, encoded: Array) -> Iterator[tuple[Array, Array]]:
+        return zip(encoded.transpose(1, 2, 0, 3), self._by_codeword, strict=True)
 
-        The last result marks sums too faint to trust, which the caller redoes in logs.
-        """
-        smallest = np.sqrt(np.finfo(self._precision).tiny)
-        peaks = logs.max(axis=1, keepdims=True)
-        densities = logs - peaks
-        # Clipped where it cannot count, because denormal numbers are slow.
-        np.exp(np.maximum(densities, np.log(smallest) - 20, out=densities), out=densities)
-        mixed = densities @ weights.astype(self._precision, copy=False)
-        faint = mixed < smallest
-        return peaks, densities, np.maximum(mixed, smallest), faint
+    def _mix(self, densities: Array, weights: Array) -> tuple[Array, Array]:
+        """(frames, states) weighted sums, and which are too faint to trust: redo those in logs."""
+        mixed = matmul(densities, weights.astype(self._precision, copy=False))
+        return np.maximum(mixed, self._faint), mixed < self._faint

@@ -52,8 +52,8 @@ class StreamWeights(Emissions):
         """The statistics, shaped like the weights."""
         return statistics.reshape(self.n_states, len(self.weights), -1).transpose(1, 0, 2)
 
-    def update(self, statistics: Array, inertia: float = 0.0) -> Self:
-        counts = self.counts(statistics) + inertia * self.weights
+    def update(self, statistics: Array, prior_count: float = 0.0) -> Self:
+        counts = self.counts(statistics) + prior_count * self.weights
         return self.with_weights(normalized(counts, self.weights))
 
     def floored(self, floor: float) -> Self:

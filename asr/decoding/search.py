@@ -1,0 +1,153 @@
+"""The Viterbi search over a network: for a stream, or for many whole clips at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.arrays import Array, bounds_of
+from asr.decoding import kernels
+from asr.decoding.graph import Network
+from asr.decoding.kernels import ENTERED, OUTSIDE, Frontier, History
+from asr.decoding.topology import BACKGROUND
+
+
+class TimedWord(NamedTuple):
+    word: int
+    start: int  # its first frame
+    end: int  # the frame after its last
+    states: Array  # (end - start,) emission states
+    copy: int  # which of the network's
+
+
+class Hypothesis(NamedTuple):
+    words: list[TimedWord]
+    score: (
+        float  # log likelihood ratio against background alone; minus infinity if there is no path
+    )
+
+
+class Decoded(NamedTuple):
+    network: Network
+    frontier: Frontier
+    history: History
+    bounds: Array
+
+    @property
+    def scores(self) -> Array:
+        """(clips, finals) float32 log likelihood ratios against background alone."""
+        return self.frontier.scores[:, self.network.finals]
+
+    def states(self, finals: Array) -> Array:
+        """(frames,) emission states on each clip's best path to one of the finals, by its place."""
+        tokens = self.frontier.tokens[np.arange(len(finals)), self.network.finals[finals]]
+        path = _trace(self.network, self.history, self.bounds, 0, tokens)
+        return np.where(path == OUTSIDE, BACKGROUND, self.network.tables.emits[path]).astype(
+            np.intp
+        )
+
+
+def decode(network: Network, table: Array, bounds: Array, *, forward: bool = False) -> Decoded:
+    """Search packed clips, given their (frames, emission states) float32 log likelihoods.
+
+    With `forward`, a score sums over all paths, and there are no `states`.
+    """
+    frontier, history = _frontier(network, len(bounds) - 1), _history(network, len(table))
+    table = np.ascontiguousarray(table)
+    kernels.advance(network.tables, table, bounds, 0, True, forward, frontier, history)
+    return Decoded(network, frontier, history, bounds)
+
+
+class Search:
+    """One stream's search. How the frames are chunked changes nothing."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.frames = 0  # so far
+        self._origin = 0  # the first frame that the history still holds
+        self._frontier, self._history = _frontier(network, 1), _history(network, 0)
+        self.advance(np.empty((0, 1), np.float32))
+
+    def advance(self, table: Array) -> None:
+        """Take (frames, emission states) float32 log likelihoods."""
+        self._run(np.ascontiguousarray(table), closing=False)
+
+    def partial(self) -> Hypothesis:
+        """The best path so far. It may be at any node, or part of the way through its last word."""
+        nodes, states = self._frontier.scores[0], self._states
+        node, state = int(nodes.argmax()), int(states.argmax())
+        if states[state] > nodes[node]:
+            return self._hypothesis((self.frames - 1) * len(states) + state, states[state])
+        return self._at(node)
+
+    def complete(self) -> Hypothesis:
+        """The best path so far that has reached a final node."""
+        finals = self.network.finals
+        return self._at(finals[self._frontier.scores[0, finals].argmax()])
+
+    def finish(self) -> Hypothesis:
+        """The stream has ended, perhaps inside a word: the best complete path."""
+        self._run(np.empty((0, 1), np.float32), closing=True)
+        return self.complete()
+
+    def forget(self, frame: int) -> None:
+        """Free the history before `frame`. Later hypotheses start there."""
+        drop = min(max(frame, self._origin), self.frames) - self._origin
+        self._history = History(*(rows[drop:] for rows in self._history))
+        self._origin += drop
+
+    @property
+    def _states(self) -> Array:
+        """(network states,) scores at the last frame."""
+        recent = self._frontier.recent
+        return recent[(self.frames - 1) % len(recent), 2:]
+
+    def _run(self, table: Array, closing: bool) -> None:
+        held = self.frames - self._origin
+        if held + len(table) > len(self._history.steps):
+            grown = _history(self.network, 2 * held + len(table) + 16)
+            for new, old in zip(grown, self._history, strict=True):
+                new[:held] = old[:held]
+            self._history = grown
+        free, bounds = History(*(rows[held:] for rows in self._history)), np.array([0, len(table)])
+        kernels.advance(
+            self.network.tables, table, bounds, self.frames, closing, False, self._frontier, free
+        )
+        self.frames += len(table)
+
+    def _at(self, node: int) -> Hypothesis:
+        return self._hypothesis(self._frontier.tokens[0, node], self._frontier.scores[0, node])
+
+    def _hypothesis(self, token: int, score: float) -> Hypothesis:
+        network, origin = self.network, self._origin
+        bounds = bounds_of([self.frames - origin])
+        path = _trace(network, self._history, bounds, origin, np.array([token]))
+        inside = np.flatnonzero(path != OUTSIDE)
+        begun = (self._history.steps[inside, path[inside]] == ENTERED) | (inside == 0)
+        words = []
+        for frames in np.split(inside, np.flatnonzero(begun))[1:]:
+            copy, states = (
+                int(network.tables.copy_of[path[frames[0]]]),
+                network.tables.emits[path[frames]],
+            )
+            start, end = origin + int(frames[0]), origin + int(frames[-1]) + 1
+            words.append(
+                TimedWord(int(network.words[copy]), start, end, states.astype(np.intp), copy)
+            )
+        return Hypothesis(words, float(score))
+
+
+def _frontier(network: Network, clips: int) -> Frontier:
+    recent = np.empty((network.tables.edge_frames + 1, len(network) + 2), np.float32)
+    shape = clips, network.graph.n_nodes
+    return Frontier(recent, np.empty(shape, np.float32), np.empty(shape, np.int64))
+
+
+def _history(network: Network, frames: int) -> History:
+    tokens = np.empty((frames, network.graph.n_nodes), np.int64)
+    return History(np.empty((frames, len(network)), np.int8), tokens)
+
+
+def _trace(network: Network, history: History, bounds: Array, origin: int, tokens: Array) -> Array:
+    path = np.full(bounds[-1], OUTSIDE)
+    kernels.trace(network.tables, history, bounds, origin, tokens, path)
+    return path

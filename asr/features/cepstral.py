@@ -1,0 +1,96 @@
+"""What the MFCC and LPC front ends share: levelling before the cepstra, and deltas after."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from asr.arrays import Array, Packed
+from asr.features.deltas import with_deltas
+from asr.features.front_end import Features, FrontEnd
+from asr.features.levels import Levelling, level
+from asr.features.spectrum import Analyzer
+from asr.saved import Range, Saved, Share, Tree
+
+_Hertz = Annotated[float, Range(100, 10_000)]
+_Reach = Annotated[int, Range(1, 10)]
+
+
+class CepstralConfig(NamedTuple):
+    coefficients: Annotated[int, Range(2, 40)] = 11  # the energy included
+    # Of the loud frames' mean. All of it would cancel the microphone, but in a clip this short
+    # the mean is also part of the word.
+    mean_share: Share = 0.2
+    tilt: Annotated[float, Range(0, 4)] = 2.0  # brings back what pre-emphasis took
+    tilt_corner: _Hertz = 700.0
+    loudness_corner: _Hertz = 1000.0  # bands above it count less towards a frame's level
+    delta_reach: _Reach = 2  # frames on each side
+    acceleration_reach: _Reach = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Cepstral(FrontEnd):
+    """Three streams: cepstra, deltas and delta-deltas. The first cepstrum follows the energy.
+
+    `scale` is (dimensions,) factors that give each feature unit variance on training speech.
+    """
+
+    config: CepstralConfig = CepstralConfig()
+    levelling: Levelling = Levelling()
+    scale: Array = field(default_factory=lambda: np.ones(1, np.float32))
+
+    @abstractmethod
+    def _equalizer(self, tilt: Array) -> Array:
+        """(bands,) the power gains that this front end applies, given the tilt's."""
+
+    @abstractmethod
+    def _cepstra(self, powers: Array) -> Array:
+        """(frames, count) from (frames, bands) positive powers."""
+
+    @staticmethod
+    def _shared(saved: Saved) -> Tree:
+        config = saved.record("config", CepstralConfig)
+        return {
+            "analyzer": Analyzer.load(saved.part("analyzer")),
+            "config": config,
+            "levelling": saved.record("levelling", Levelling),
+            "scale": saved.array("scale", np.float32, 3 * config.coefficients, low=0),
+        }
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return (self.config.coefficients,) * 3
+
+    def extract(self, spectra: Packed) -> Features:
+        config = self.config
+        powers, loud, shifts = level(spectra, *self._weights, self.levelling)
+        cepstra, starts = self._cepstra(powers.rows), powers.bounds[:-1]
+        means = np.add.reduceat(cepstra * loud[:, None], starts)
+        means *= config.mean_share / np.maximum(np.add.reduceat(loud, starts), 1)[:, None]
+        means[:, 0] = 0  # the energy is relative to the peak already
+        cepstra -= means.repeat(powers.lengths, axis=0)
+        vectors = with_deltas(
+            Packed(cepstra, powers.bounds), config.delta_reach, config.acceleration_reach
+        )
+        vectors *= self.scale
+        return Features(Packed(vectors, powers.bounds), vectors[:, 0].copy(), shifts)
+
+    def fitted(self, speech: Array) -> Self:
+        """With unit variance, each feature counts equally in a codebook's distances."""
+        return replace(self, scale=self.scale / np.maximum(speech.std(axis=0), 1e-3))
+
+    def backwards(self, features: Features) -> Features:
+        reverse = super().backwards(features)
+        reverse.vectors.rows[:, self.config.coefficients : 2 * self.config.coefficients] *= -1
+        return reverse
+
+    @cached_property
+    def _weights(self) -> tuple[Array, Array]:
+        """The equalizer, and each band's part in a frame's level after it."""
+        hertz, config = self.analyzer.centres, self.config
+        tilt = (1 + hertz / config.tilt_corner) ** -config.tilt
+        gains = self._equalizer(tilt)
+        loudness = tilt / gains / (1 + (hertz / config.loudness_corner) ** 2)
+        return np.asarray(gains, np.float32), np.asarray(loudness, np.float32)

@@ -1,0 +1,81 @@
+"""Older model files, rewritten as the present format's leaves. Nothing else knows of them."""
+
+from typing import Any
+
+import numpy as np
+
+from asr.saved import Saved, Tree, flattened
+
+
+def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 left its constants in the code. These are its values, and must never change."""
+    old, rate, family = Saved(leaves), leaves["rate"], leaves["settings.emission"]
+    chains, n_words = np.arange(len(old["states"])), len(old["words"])
+    if len(chains) > n_words + 1:
+        raise ValueError("the chains do not match the words")
+    emissions: Tree = {"weights": old["weights"]}
+    if family == "gmm":
+        emissions["components"] = old["components"]
+    names = {"means": "means", "variances": "variances", "floor": "floors", "origin": "origins"}
+    for new, name in ({"codewords": "codewords"} if family == "discrete" else names).items():
+        emissions |= {f"{stream}.{new}": array for stream, array in enumerate(old[name])}
+    tree = {
+        "front_end": {
+            "analyzer": {
+                "rate": rate,
+                "filterbank": old["filterbank"],
+                "framing": {
+                    "pre_emphasis": 0.97,
+                    "window_seconds": 0.025,
+                    "hop_seconds": 0.02,
+                    "min_frames": 4,
+                },
+            },
+            "config": {
+                "coefficients": 11,
+                "mean_share": 0.2,
+                "tilt": 2.0,
+                "tilt_corner": 700.0,
+                "loudness_corner": 1000.0,
+                "delta_reach": 2,
+                "acceleration_reach": 1,
+            },
+            "levelling": {
+                "silent": 10**-5.5,
+                "floor": 10**-5.3,
+                "loud": 10**-3.0,
+                "padding": 1,
+                "noise_frames": 5,
+                "over_subtraction": 1.5,
+                "left_over": 0.15,
+            },
+            "scale": old["scale"],
+            "compression": {"root": 0.08, "level_share": 0.8, "level_weight": 0.7},
+            "prediction": {"order": 6 + rate * 3 // 4000},
+        },
+        "topology": {
+            "words": np.where(chains < n_words, chains, -1),
+            "sizes": old["states"],
+            "transitions": old["moves"],
+            "edges": {"frames": 3, "cost": 3.0},
+        },
+        "emissions": emissions,
+        "confidence": {
+            "weights": old["judges"],
+            "scales": {
+                "near": 20.0,
+                "least_gap": 0.3,
+                "lift": 2.0,
+                "distinctness": 4.0,
+                "margin": 20.0,
+                "skipped": 5.0,
+                "energy_range": 2.5,
+                "energy_limit": 9.0,
+                "least_contrast": 0.01,
+                "full_length": 15.0,
+                "log_weight": 2.0,
+            },
+            "decision": {"threshold": 0.2, "temperature": 12.0},
+        },
+    }
+    return leaves | dict(flattened(tree))
