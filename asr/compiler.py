@@ -8,7 +8,7 @@ import numba
 from numba.core import caching, event
 from numba.extending import overload
 
-from asr.jit import unordered_add
+from asr.jit import lanes, select, unordered_add
 
 
 def compiled(source: Callable[..., Any]) -> Any:
@@ -54,3 +54,13 @@ class _ForgivingCache(caching.FunctionCache):
 @overload(unordered_add, jit_options={"fastmath": {"reassoc"}}, strict=False)
 def _unordered_add(total: Any, term: Any) -> Callable[[Any, Any], Any]:
     return lambda total, term: total + term
+
+
+@overload(lanes, strict=False, inline="always")
+def _lanes(count: Any) -> Callable[[Any], Any]:
+    return lambda count: range(count)
+
+
+@overload(select, strict=False)
+def _select(condition: Any, yes: Any, no: Any) -> Callable[[Any, Any, Any], Any]:
+    return lambda condition, yes, no: yes if condition else no

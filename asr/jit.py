@@ -8,11 +8,13 @@ A kernel never calls another, because numba's cache does not notice a change in 
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,9 +45,19 @@ class kernel(Generic[P, R]):
             return self._compiled
 
 
+def lanes(count: int) -> Iterable[Any]:
+    """`range(count)`, for a loop whose turns are independent. Interpreted, they run as one."""
+    return [np.arange(count)]
+
+
+def select(condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, within `lanes`."""
+    return np.where(condition, yes, no)
+
+
 def unordered_add(total: Any, term: Any) -> Any:
-    """`total + term`, for a sum that may be vectorized. Its loop must store nothing."""
-    return total + term
+    """`total + term` within `lanes`, for a sum that may be vectorized. Its loop stores nothing."""
+    return total + term.sum()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from asr.arrays import Array
 from asr.compiler import compiled
+from asr.jit import unordered_add
 
 # Two registers per row: twelve sums and their operands fit in AVX2's sixteen.
 _ROWS, _COLUMNS = 6, 32 if binding.get_host_cpu_features().get("avx512f") else 16
@@ -62,6 +63,14 @@ def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any) -> Any:
 def multiply(a: Array, b: Array, out: Array) -> None:
     """`out[:] = a @ b`, for C-ordered float32 matrices."""
     width = b.shape[1]
+    if width == 1:  # a tile would be nearly all waste
+        weights = b.ravel()
+        for i in range(len(a)):
+            total = np.float32(0)
+            for k in range(len(weights)):
+                total = unordered_add(total, a[i, k] * weights[k])
+            out[i, 0] = total
+        return
     if width < _COLUMNS:
         wide = np.zeros((len(b), _COLUMNS), np.float32)
         product = np.empty((len(a), _COLUMNS), np.float32)

@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import asr
-from asr.recognizer.model_file import pack, to_bytes, unpack
+from asr.container import pack, unpack
+from asr.recognizer.model_file import to_bytes
 
 ROOT = Path(__file__).parent.parent
 CLIPS = ROOT / "data" / "synthesized-digits" / "test"

@@ -11,6 +11,7 @@ import safetensors.numpy
 from conftest import DIGITS, clip, few, run_asr
 
 import asr
+from asr.container import pack, unpack
 from asr.errors import ModelError, OutputError
 from asr.recognizer import model_file
 
@@ -33,8 +34,8 @@ def test_a_saved_model_is_the_same_model(emission, tmp_path):
 
 def rewritten(path, name, change):
     """A changed model file with a correct checksum."""
-    leaves = model_file.unpack(path.read_bytes())
-    return model_file.pack(leaves | {name: change(leaves[name])})
+    leaves = unpack(path.read_bytes())
+    return pack(leaves | {name: change(leaves[name])})
 
 
 @pytest.mark.parametrize(

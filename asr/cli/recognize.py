@@ -12,7 +12,6 @@ import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, tell
 from asr.errors import AsrError, AudioError
-from asr.jit import interpreted
 
 if TYPE_CHECKING:
     from asr.audio import Source
@@ -37,6 +36,8 @@ def recognize(
 
     A file that cannot be read does not stop the rest, but makes the exit status 1.
     """
+    from asr.jit import interpreted
+
     recognizer = asr.load(model)
     found, queued = tee(_expand(files))
     sources, small = _sized_up(recognizer, (path for path, error in queued if not error))

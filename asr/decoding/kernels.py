@@ -10,7 +10,7 @@ from typing import NamedTuple
 from asr.arrays import Array
 from asr.decoding.graph import START, Tables
 from asr.decoding.topology import BACKGROUND
-from asr.jit import kernel
+from asr.jit import kernel, lanes, select
 
 NO_TOKEN = -1
 OUTSIDE = -1  # in a path, for a frame of background
@@ -85,11 +85,11 @@ def advance(
             before, now, steps = recent[(t + rows - 1) % rows], recent[t % rows], history.steps[row]
             for node in range(len(nodes)):
                 history.tokens[row, node] = tokens[node]
-            for j in range(n):
+            for j in lanes(n):
                 stay, step = before[j + 2] + into[0, j], before[j + 1] + into[1, j]
-                skip, near = before[j] + into[2, j], step if step > stay else stay
-                now[j + 2] = skip if skip > near else near
-                steps[j] = 2 if skip > near else 1 if step > stay else 0
+                skip, near = before[j] + into[2, j], select(step > stay, step, stay)
+                now[j + 2] = select(skip > near, skip, near)
+                steps[j] = select(skip > near, 2, step > stay)
             for j in range(n if forward else 0):
                 if now[j + 2] > -math.inf:
                     total = 0.0
@@ -106,7 +106,7 @@ def advance(
                         now[j + 2] += math.log1p(math.exp(-abs(new - old)))
             frame = table[row]
             background = frame[BACKGROUND]
-            for j in range(n):
+            for j in lanes(n):
                 now[j + 2] += frame[emits[j]] - background
 
 

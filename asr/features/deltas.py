@@ -3,7 +3,7 @@
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.jit import kernel
+from asr.jit import kernel, lanes
 
 
 def with_deltas(cepstra: Packed, delta_reach: int, acceleration_reach: int) -> Array:
@@ -30,5 +30,6 @@ def _slopes(
                 weight = np.float32(3 * k / (reach * (reach + 1) * (2 * reach + 1)))
                 for t in range(begin, last + 1):
                     later, earlier = min(t + k, last), max(t - k, begin)
-                    for d in range(source, source + n):
+                    for column in lanes(n):
+                        d = source + column
                         features[t, d + n] += weight * (features[later, d] - features[earlier, d])

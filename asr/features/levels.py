@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from asr.arrays import Array, Packed, bounds_of
-from asr.jit import kernel, unordered_add
+from asr.jit import kernel, lanes, select, unordered_add
 from asr.matmul import matmul
 from asr.saved import Frames, Range, Share
 
@@ -85,16 +85,16 @@ def _level(
         for t in range(len(x) - config.noise_frames + 1):
             run[:] = 0
             for k in range(config.noise_frames):
-                for b in range(bands):
+                for b in lanes(bands):
                     run[b] += x[t + k, b]
-            for b in range(bands):
-                noise[b] = run[b] if run[b] < noise[b] else noise[b]
+            for b in lanes(bands):
+                noise[b] = select(run[b] < noise[b], run[b], noise[b])
         for t in range(len(x)):
             total = np.float32(0)
-            for b in range(bands):
+            for b in lanes(bands):
                 clean, least = x[t, b] - subtracted * noise[b], kept * x[t, b]
-                out[t + config.padding, b] = (clean if clean > least else least) * gains[b]
-            for b in range(bands):
+                out[t + config.padding, b] = select(clean > least, clean, least) * gains[b]
+            for b in lanes(bands):
                 total = unordered_add(total, out[t + config.padding, b] * loudness[b])
             energy[t + config.padding] = total
         peak = 1e-30
@@ -103,5 +103,5 @@ def _level(
         scale = np.float32(bands / peak)
         for t in range(len(out)):
             energy[t] = 1 if energy[t] > config.loud * peak else 0
-            for b in range(bands):
+            for b in lanes(bands):
                 out[t, b] = out[t, b] * scale + np.float32(config.floor)

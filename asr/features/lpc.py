@@ -9,7 +9,7 @@ import numpy as np
 from asr.arrays import Array
 from asr.features.cepstral import Cepstral
 from asr.features.spectrum import Analyzer, Framing
-from asr.jit import kernel, unordered_add
+from asr.jit import kernel, lanes, unordered_add
 from asr.saved import Range, Saved
 
 
@@ -78,7 +78,7 @@ def _transform(powers: Array, basis: Array, out: Array) -> None:
     for t in range(len(powers)):
         for lag in range(len(basis)):
             total = 0.0
-            for k in range(basis.shape[1]):
+            for k in lanes(basis.shape[1]):
                 total = unordered_add(total, powers[t, k] * basis[lag, k])
             out[t, lag] = total
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from asr.arrays import Array, Packed, bounds_of
 from asr.audio.samples import MIN_RATE
-from asr.jit import kernel, unordered_add
+from asr.jit import kernel, lanes, unordered_add
 from asr.saved import Frames, Range, Saved, Share, Tree, require
 from asr.settings import MAX_MODEL_RATE
 
@@ -145,7 +145,7 @@ def _measure(samples: Array, bounds: Array, spans: Array, levels: Array) -> None
         while first < last and samples[last - 1] == samples[bounds[c + 1] - 1]:
             last -= 1
         sound, total, squares = samples[first:last], 0.0, 0.0
-        for i in range(len(sound)):
+        for i in lanes(len(sound)):
             value = np.float64(sound[i])
             total, squares = unordered_add(total, value), unordered_add(squares, value * value)
         n = max(last - first, 1)
@@ -163,7 +163,7 @@ def _cut(
     for t in range(len(frames)):
         x = samples[starts[t] :]
         offset, gain = levels[t, 0] * np.float32(1 - pre_emphasis), levels[t, 1]
-        for i in range(len(window)):
+        for i in lanes(len(window)):
             frames[t, i] = (x[i + 1] - emphasis * x[i] - offset) * gain * window[i]
 
 
@@ -172,10 +172,10 @@ def _filter(spectrum: Array, filterbank: Array, support: Array, powers: Array) -
     """Band powers from interleaved real and imaginary parts, over each filter's support."""
     power = np.empty(filterbank.shape[1], np.float32)
     for t in range(len(powers)):
-        for k in range(len(power)):
+        for k in lanes(len(power)):
             power[k] = spectrum[t, 2 * k] ** 2 + spectrum[t, 2 * k + 1] ** 2
         for band in range(len(filterbank)):
             total, first = np.float32(0), support[band, 0]
-            for k in range(support[band, 1]):
+            for k in lanes(support[band, 1]):
                 total = unordered_add(total, filterbank[band, first + k] * power[first + k])
             powers[t, band] = total

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from asr.arrays import Array
-from asr.jit import kernel, unordered_add
+from asr.jit import kernel, lanes, unordered_add
 
 _WIDE = 12  # states
 _TINY = 1e-290  # forward weights below this are dropped, before they turn denormal
@@ -59,7 +59,7 @@ def forward(
                 value = ahead[j] * weight
                 now[j] = value if value > _TINY else 0.0
                 lost[j] = lost_ahead[j] * weight + _LOSS_PER_DROP
-            for j in range(n):
+            for j in lanes(n):
                 total, loss = unordered_add(total, now[j]), unordered_add(loss, lost[j])
             if not loss < limit * total:
                 score = math.nan
@@ -67,12 +67,12 @@ def forward(
             scale = 1.0 / total
             for j in range(n if mixing else 0):
                 value = 0.0
-                for k in range(n):
+                for k in lanes(n):
                     value = unordered_add(value, into[j, k] * now[k])
                 ahead[j] = value
             for j in range(0 if mixing else n):
                 value, loss = 0.0, 0.0
-                for k in range(width):
+                for k in lanes(width):
                     value = unordered_add(value, into[j, k] * now[first[j] + k])
                     loss = unordered_add(loss, into[j, k] * lost[first[j] + k])
                 ahead[j], lost_ahead[j] = value, loss

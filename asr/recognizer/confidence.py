@@ -12,7 +12,7 @@ import numpy as np
 
 from asr.arrays import Array
 from asr.decoding import BACKGROUND, Topology
-from asr.jit import kernel, unordered_add
+from asr.jit import kernel, lanes, select, unordered_add
 from asr.recognizer.scoring import Alignment
 from asr.saved import Positive, Saved, Share, Tree
 
@@ -126,8 +126,8 @@ def _evidence(
                 continue
             inside, size = max(inside, energy[t]), chain_sizes[state]
             lowest, crowd = tops[t] - np.float32(scales.near), np.float32(0)
-            for j in range(table.shape[1]):
-                crowd = unordered_add(crowd, table[t, j] if table[t, j] > lowest else lowest)
+            for j in lanes(table.shape[1]):
+                crowd = unordered_add(crowd, select(table[t, j] > lowest, table[t, j], lowest))
             lead += table[t, state] - crowd / table.shape[1]
             gap += tops[t] - table[t, state]
             frames, stay = frames + 1, stay + 1

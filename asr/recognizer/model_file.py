@@ -3,17 +3,14 @@
 Loading runs no code from the file, and checks every shape and value before a kernel sees it.
 """
 
-import json
 import os
-import zlib
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
-from asr.arrays import Array
+from asr.container import HEADER, pack, unpack
 from asr.decoding import Topology
 from asr.errors import AsrError, ModelError, OutputError
 from asr.families import family_named
@@ -28,7 +25,6 @@ from asr.settings import Settings
 
 VERSION = 2
 MAX_BYTES = 1 << 30
-_HEADER, _CHECKSUM = "asr.header", "asr.crc32"
 _FAULTS = (
     safetensors.SafetensorError,
     AsrError,
@@ -39,13 +35,6 @@ _FAULTS = (
     RecursionError,
     OverflowError,
 )
-
-
-def built_in() -> Path:
-    """The digit model: inside the installed package, or in a checkout's models folder."""
-    package = Path(__file__).parent.parent
-    installed = package / "models" / "digits-en.asr"
-    return installed if installed.exists() else package.parent / "models" / installed.name
 
 
 def check_model_path(path: str | os.PathLike[str]) -> None:
@@ -104,32 +93,10 @@ def read(path: str | os.PathLike[str]) -> Model:
     )
 
 
-def pack(leaves: dict[str, Any]) -> bytes:
-    """A file's content: the arrays, the other leaves as its header, and their checksum."""
-    arrays = {k: np.ascontiguousarray(v) for k, v in leaves.items() if isinstance(v, np.ndarray)}
-    header = json.dumps({name: value for name, value in leaves.items() if name not in arrays})
-    arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
-    return safetensors.numpy.save(arrays | {_CHECKSUM: np.array([_checksum(arrays)], np.uint32)})
-
-
-def unpack(content: bytes) -> dict[str, Any]:
-    """The leaves again."""
-    arrays = safetensors.numpy.load(content)
-    require(arrays.pop(_CHECKSUM).tolist() == [_checksum(arrays)], "the checksum is wrong")
-    return dict(flattened(json.loads(arrays.pop(_HEADER).tobytes()))) | arrays
-
-
 def _is_model(path: str | os.PathLike[str]) -> bool:
     with open(path, "rb") as file:
         start = file.read(1 << 16)
-    return start[8:9] == b"{" and f'"{_HEADER}"'.encode() in start
-
-
-def _checksum(arrays: dict[str, Array]) -> int:
-    checksum = 0
-    for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].tobytes(), checksum)
-    return checksum
+    return start[8:9] == b"{" and f'"{HEADER}"'.encode() in start
 
 
 def _model(saved: Saved) -> Model:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from asr import audio
 from asr.arrays import Array, Packed, bounds_of, runs
 from asr.audio import Clip, Source
+from asr.container import shipped
 from asr.decoding import BACKGROUND
 from asr.errors import AudioError
 from asr.features.endpoints import MARGIN, Endpointer
@@ -47,7 +48,7 @@ def load(path: str | os.PathLike[str] | None = None) -> "Recognizer":
     Raises:
         ModelError: It is missing, damaged, not a model, or from a newer release.
     """
-    return Recognizer(model_file.read(model_file.built_in() if path is None else path))
+    return Recognizer(model_file.read(shipped("digits-en.asr") if path is None else path))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from asr.arrays import Array, Packed, bounds_of
 from asr.features import Analyzer
-from asr.jit import kernel, unordered_add
+from asr.jit import kernel, lanes, unordered_add
 from asr.training.noise import FRAMES, random_curves
 
 _TEMPO = 0.4  # log ratios, either way
@@ -94,12 +94,12 @@ def _copy(
                 part = shaping[c, 0, b] - below
                 power = x[frame, below] * (1 - part) + x[frame, below + 1] * part
                 out[lead + t, b] = power * shaping[c, 1, b]
-            for b in range(bands):
+            for b in lanes(bands):
                 energy = unordered_add(energy, out[lead + t, b] * loudness[b])
             peak = max(peak, energy)
         for t in range(len(out)):
             hiss = noise[picks[c, 0], (picks[c, 1] + t) % FRAMES]
-            for b in range(bands):
+            for b in lanes(bands):
                 hum = unordered_add(hum, hiss[b] * loudness[b])
         # A word's mean power is about a third of its peak.
         echo, decay, gain = (
