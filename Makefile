@@ -4,7 +4,7 @@ FSDD ?= $(if $(ASR_CORPORA),$(ASR_CORPORA)/fsdd)
 BIN = $(VENV)/bin
 DIGITS = data/synthesized-digits
 
-.PHONY: demo fsdd fsdd-data test lint fuzz accuracy bench bench-large digit-model
+.PHONY: demo fsdd fsdd-data test lint fuzz accuracy bench bench-large digit-model encoder
 
 demo: $(VENV)/.has-demo
 	@mkdir -p build
@@ -45,6 +45,11 @@ bench-large: $(VENV)/.has-bench
 
 digit-model: $(VENV)/.has-voices fsdd-data
 	$(BIN)/python scripts/digit_model.py build/fsdd build/voices models/digits-en.asr
+
+# UNLABELLED is a folder of the corpora that models/README.md lists.
+encoder: $(VENV)/.has-encoder
+	$(BIN)/python scripts/encoder/build.py "$(UNLABELLED)" build/encoder models/encoder.safetensors \
+		"$(ASR_CORPORA)"/commands/*.csv "$(ASR_CORPORA)/connected/test.csv"
 
 # The package, with the optional dependencies that the name ends in.
 $(VENV)/.has-%: pyproject.toml

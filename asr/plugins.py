@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 FRONT_ENDS = {
+    "learned": "asr.features.learned:Learned",
     "mfcc": "asr.features.mfcc:Mfcc",
     "lpc": "asr.features.lpc:Lpc",
 }

@@ -35,7 +35,7 @@ class Settings:
         SettingsError: A value is out of range, or does not apply to the family.
     """
 
-    features: str = "mfcc"
+    features: str = "learned"
     emission: str = "gmm"
     states: int | None = None
     mixtures: int | None = None

@@ -26,7 +26,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         rate: int = 16000,
         *,
-        features: str = "mfcc",
+        features: str = "learned",
         emission: str = "gmm",
         states: int | None = None,
         mixtures: int | None = None,

@@ -1,6 +1,6 @@
 """Measure accuracy on real speech, with 95% intervals, and print Markdown tables.
 
-    python scripts/accuracy.py [splits] [families] [adaptation] [rejection] [streams] [digits]
+    python scripts/accuracy.py [splits] [tasks] [families] [adaptation] [listening] [digits]
 
 Without arguments it runs them all. The corpora are described in docs/benchmarks.md.
 """
@@ -8,6 +8,7 @@ Without arguments it runs them all. The corpora are described in docs/benchmarks
 import sys
 from collections.abc import Iterable
 from functools import cache
+from itertools import product, starmap
 
 import numpy as np
 import splits
@@ -15,7 +16,8 @@ from splits import Utterances, part
 
 import asr
 from asr.audio import load, open_audio
-from asr.evaluation.metrics import Evaluation, Share
+from asr.evaluation.metrics import NO_WORD, Evaluation, Share
+from asr.plugins import FAMILIES, FRONT_ENDS
 
 
 def table(head: list[str], rows: Iterable[list[object]]) -> None:
@@ -32,36 +34,68 @@ def pooled(evaluations: Iterable[Evaluation]) -> Evaluation:
     return Evaluation((), [outcome for one in evaluations for outcome in one.outcomes], 0)
 
 
+def folds(name: str) -> list[splits.Fold]:
+    return splits.task(name) if name in splits.TASKS else splits.folds(name)
+
+
 @cache
-def models(name: str, emission: str = "gmm", features: str = "mfcc") -> list[asr.Recognizer]:
-    if name == "fsdd-noisy":
-        return models("fsdd", emission, features)
-    return [asr.train(data, emission=emission, features=features) for data, _ in splits.folds(name)]
+def models(name: str, **options: str) -> list[asr.Recognizer]:
+    shared = {"fsdd-noisy": "fsdd", "many-commands": "commands"}
+    if (same := shared.get(name, name.replace("family", "own"))) != name:
+        return models(same, **options)
+    return [asr.train(data, **options) for data, _ in folds(name)]
 
 
-def tested(name: str, *settings: str) -> Evaluation:
-    pairs = zip(models(name, *settings), splits.folds(name), strict=True)
+def tested(name: str, **options: str) -> Evaluation:
+    pairs = zip(models(name, **options), folds(name), strict=True)
     return pooled(asr.evaluate(model, test) for model, (_, test) in pairs)
 
 
 def default_splits() -> None:
-    results = ((name, tested(name)) for name in splits.NAMES)
-    table(
-        ["Split", "Clips", "Best word is right", "With default rejection"],
-        ([name, e.total, percent(e.forced), f"{100 * e.accuracy:.1f}"] for name, e in results),
-    )
+    def row(name: str) -> list[object]:
+        found, plain = tested(name), tested(name, features="mfcc")
+        return [name, percent(found.forced), f"{100 * found.accuracy:.1f}", percent(plain.forced)]
+
+    head = ["Split", "Best word is right", "With default rejection", "Best word, mfcc"]
+    table(head, map(row, splits.NAMES))
     narrow = asr.evaluate(models("commands")[0], map(splits.by_telephone, part("commands/test")))
     print(f"\ncommands, by telephone: {percent(narrow.forced)}")
 
 
-def families() -> None:
-    others = ["semicontinuous", "discrete"]
+def accepted(evaluation: Evaluation) -> Share:
+    """Of the clips that hold a word of the model, those that got it."""
+    return Share.of(one.correct for one in evaluation.outcomes if one.truth != NO_WORD)
+
+
+def tasks() -> None:
+    results = ((name, tested(name)) for name in splits.TASKS)
     table(
-        ["Split", *others],
-        ([name, *(percent(tested(name, one).forced) for one in others)] for name in splits.NAMES),
+        ["Task", "Best word is right", "Right, with default rejection", "Other words accepted"],
+        ([name, *map(percent, (e.forced, accepted(e), e.false_accepts))] for name, e in results),
     )
-    every = ["gmm", *others]
-    table(["", *every], [["fsdd, LPC", *(percent(tested("fsdd", e, "lpc").forced) for e in every)]])
+
+
+def families() -> None:
+    names = ["fsdd", "fsdd-three", "commands"]
+    table(
+        ["Features", "Emission", *names],
+        (
+            [*pair, *(percent(tested(name, **options).forced) for name in names)]
+            for pair in product(FRONT_ENDS, FAMILIES)
+            for options in [dict(zip(("features", "emission"), pair, strict=True))]
+        ),
+    )
+
+
+def household(corpus: str) -> tuple[Evaluation, Evaluation]:
+    """Each own-voice model, adapted with the next speaker's takes: on the owner, and on them."""
+    people, owners, newcomers = splits.five_takes(corpus), [], []
+    for at, model in enumerate(models(f"own-{corpus}")):
+        takes, test = people[(at + 1) % len(people)]
+        adapted = asr.adapt(model, takes)
+        owners.append(asr.evaluate(adapted, people[at][1]))
+        newcomers.append(asr.evaluate(adapted, test))
+    return pooled(owners), pooled(newcomers)
 
 
 def adaptation() -> None:
@@ -76,51 +110,76 @@ def adaptation() -> None:
             chosen = [u for u in rest if (u.word in "89") == new]
             rows.setdefault(name, []).append(asr.evaluate(ten, chosen))
     table(["Adaptation", "Right"], ([name, percent(pooled(e).forced)] for name, e in rows.items()))
+    table(
+        ["Two people", "Right, with default rejection", "Other words accepted"],
+        (
+            [f"{corpus}, {who}", percent(accepted(e)), percent(e.false_accepts)]
+            for corpus in ("fsdd", "mandarin")
+            for who, e in zip(("owner", "newcomer"), household(corpus), strict=True)
+        ),
+    )
 
 
-def confidences(model: asr.Recognizer, data: Utterances) -> np.ndarray:
-    return np.array([result.confidence for result in model.recognize_many(u.source for u in data)])
+def false_triggers(model: asr.Recognizer, name: str, **options: object) -> float:
+    """Per hour of a recording with no command in it."""
+    samples = splits.no_words(name, model.rate)
+    hours = len(samples) / model.rate / 3600
+    return len(list(asr.Listener(model, **options).listen([samples]))) / hours
 
 
-def rejection() -> None:
-    seconds = [n[at : at + 16000] for n in splits.noises(16000) for at in range(0, 464_001, 4000)]
-    noise = [((clip, 16000), "_silence_") for clip in seconds]
-    rows = []
-    for name in ("fsdd", "fsdd-three", "commands"):
-        worst = max(asr.evaluate(model, noise).false_accepts for model in models(name))
-        rows.append(
-            [f"Noise rejected, {name}", percent(Share(worst.total - worst.hits, worst.total))]
-        )
-    plain, test = models("commands")[0], part("commands/test")
-    taught = asr.train(part("commands/train") + part("commands/other-train"))
-    for name, model in (("no", plain), ("120", taught)):
-        threshold = np.quantile(confidences(model, test), 0.05)
-        others = confidences(model, part("commands/other-test"))
-        for level, where in (
-            (threshold, "at 5% loss"),
-            (model.threshold(), "by default"),
-        ):
-            rejected = percent(Share.of((others < level).tolist()))
-            rows.append([f"Other words rejected {where}, {name} examples", rejected])
-    outcomes = asr.evaluate(plain, test).outcomes
-    confidence = np.array([outcome.confidence for outcome in outcomes])
-    gaps = confidence - [outcome.best == outcome.truth for outcome in outcomes]
-    error = abs(np.bincount((confidence * 9.999).astype(int), gaps)).sum() / len(gaps)
-    table(["Rejection", "Result"], [*rows, ["Expected calibration error", f"{error:.3f}"]])
+def delays(
+    model: asr.Recognizer,
+    samples: np.ndarray,
+    said: list[tuple[str, float, float]],
+    **options: object,
+) -> np.ndarray:
+    """Seconds from the end of each word until it is reported; infinite if it is not."""
+    listener, step, found = (
+        asr.Listener(model, **options),
+        model.rate // 50,
+        np.full(len(said), np.inf),
+    )
+    for at in range(0, len(samples), step):
+        for event in listener.feed(samples[at : at + step]):
+            for n, (word, start, end) in enumerate(said):
+                if word == event.word and start < event.end and event.start < end:
+                    found[n] = (at + step) / model.rate - end
+    return found
 
 
-def streams() -> None:
-    rows = []
-    for name in ("fsdd", "commands"):
-        model, test = models(name)[0], part(f"{name}/test")
-        noises = splits.noises(model.rate)
-        clip, used, _ = splits.stream(test, noises, np.random.default_rng(0))
-        heard = [event.word for event in asr.Listener(model).listen([clip.samples])]
-        errors = splits.word_errors([u.word for u in used], heard) / len(used)
-        alone = 1 - asr.evaluate(model, used).accuracy
-        invented = len(list(asr.Listener(model).listen(noises)))
-        rows.append([name, len(used), f"{100 * errors:.1f}", f"{100 * alone:.1f}", invented])
-    table(["Stream", "Words", "Word errors", "Clip by clip", "Words in noise alone"], rows)
+def heard(model: asr.Recognizer, test: Utterances, over: str, seconds: float = 120) -> np.ndarray:
+    """The `delays` of the model's own words: in `quiet`, or over `noise` or `talk`."""
+    bed, decibels = {
+        "quiet": (np.random.default_rng(0).normal(size=1 << 20), 40),
+        "noise": (np.concatenate([one / one.std() for one in splits.noises(model.rate)]), 20),
+        "talk": (splits.no_words("talk", model.rate), 15),
+    }[over]
+    words = [one for one in test if one.word in model.words]
+    return delays(model, *splits.stream(words, model.rate, bed, decibels, seconds))
+
+
+def listening(front_ends: Iterable[str] = ("learned", "mfcc")) -> None:
+    def row(features: str, name: str) -> list[object]:
+        options = {} if features == asr.Settings.features else {"features": features}
+        pairs = list(zip(models(name, **options), folds(name), strict=True))
+        rates = [np.mean([false_triggers(m, file) for m, _ in pairs]) for file in ("talk", "home")]
+        found = [
+            np.concatenate([heard(m, test, over, 600 / len(pairs)) for m, (_, test) in pairs])
+            for over in ("quiet", "noise", "talk")
+        ]
+        late = [np.quantile(one[one < np.inf], [0.5, 0.95]) for one in found[::2]]
+        figures = [*rates, *(100 * np.mean(one < np.inf) for one in found)]
+        return [
+            features,
+            name,
+            *map("{:.1f}".format, figures),
+            *("{:.2f}, {:.2f}".format(*x) for x in late),
+        ]
+
+    head = ["Features", "Models", "Per hour of talk", "Per hour of home", "Heard in quiet"]
+    head += ["Over noise", "Over talk", "Delay in quiet", "Delay over talk"]
+    names = [name for name in splits.TASKS if not name.startswith("family")]
+    table(head, starmap(row, product(front_ends, names)))
 
 
 def digits() -> None:
@@ -144,6 +203,6 @@ def digits() -> None:
 
 if __name__ == "__main__":
     sections = {"splits": default_splits}
-    sections |= {run.__name__: run for run in (families, adaptation, rejection, streams, digits)}
+    sections |= {run.__name__: run for run in (tasks, families, adaptation, listening, digits)}
     for section in sys.argv[1:] or sections:
         sections[section]()

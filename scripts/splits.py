@@ -8,12 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from asr.audio import Clip, load
-from asr.corpus import Utterance, read_corpus
+from asr.audio import Clip, load, open_audio
+from asr.corpus import UNKNOWN, Utterance, read_corpus
 
 Utterances = list[Utterance]
 Fold = tuple[Utterances, Utterances]  # for training, for testing
-NAMES = ["fsdd", "fsdd-unseen", "fsdd-three", "fsdd-noisy", "commands", "arabic"]
+NAMES = ["fsdd", "fsdd-unseen", "fsdd-three", "fsdd-noisy", "commands", "arabic", "mandarin-three"]
+TASKS = [
+    "own-fsdd",
+    "own-mandarin",
+    "family-fsdd",
+    "family-mandarin",
+    "few-commands",
+    "many-commands",
+]
+MANDARIN = ["shuzi", "yuyin", "shibie", "zhongguo", "beijing-city", "shanghai", "fudan"]
 STRANGERS = {"zero": "0", "one": "1", "five": "5", "eight": "8"}
 
 
@@ -33,6 +42,13 @@ def noises(rate: int) -> list[np.ndarray]:
     return [load(path).at(rate) for path in sorted((corpora() / "noise").glob("*.flac"))]
 
 
+@cache
+def no_words(name: str, rate: int) -> np.ndarray:
+    """A long recording that holds no command."""
+    with open_audio(corpora() / "no-words" / f"{name}.opus") as stream:
+        return Clip(np.concatenate(list(stream.blocks)).ravel(), stream.rate).at(rate)
+
+
 def take_number(utterance: Utterance) -> int:
     return int(Path(utterance.source).stem.rpartition("_")[2])
 
@@ -42,6 +58,11 @@ def fsdd_speakers() -> Iterator[Fold]:
     everyone = part("fsdd/train") + part("fsdd/test")
     for speaker in sorted({u.speaker for u in everyone}):
         yield tuple([u for u in everyone if (u.speaker == speaker) == own] for own in (False, True))
+
+
+def by_speaker(utterances: Utterances) -> list[Utterances]:
+    speakers = sorted({u.speaker for u in utterances})
+    return [[u for u in utterances if u.speaker == speaker] for speaker in speakers]
 
 
 def first_takes(utterances: Utterances, count: int) -> Fold:
@@ -73,23 +94,38 @@ def strangers() -> Utterances:
     return [u._replace(word=STRANGERS[u.word]) for u in everyone if u.word in STRANGERS]
 
 
-def stream(
-    utterances: Utterances, noise: list[np.ndarray], rng: np.random.Generator, seconds: float = 600
-) -> tuple[Clip, Utterances, list[float]]:
-    """Clips at one level with pauses of 0.4 to 2 s, over noise 20 dB down.
+def trimmed(clip: Clip) -> np.ndarray:
+    """From the first to the last 10 ms within 30 dB of the loudest, and well above the quietest."""
+    hop = clip.rate // 100
+    frames = clip.samples[: len(clip.samples) // hop * hop].reshape(-1, hop)
+    powers = frames.var(axis=1)
+    least = np.clip(8 * np.quantile(powers, 0.1), 1e-3 * powers.max(), 4e-3 * powers.max())
+    loud = np.flatnonzero(powers > least)
+    return frames[loud[0] : loud[-1] + 1].ravel()
 
-    Also returns the clips used, and when each ends.
+
+def stream(
+    utterances: Utterances,
+    rate: int,
+    bed: np.ndarray,
+    decibels: float,
+    seconds: float = 120,
+    pauses: tuple[float, float] = (0.6, 2),
+) -> tuple[np.ndarray, list[tuple[str, float, float]]]:
+    """Words at one level with pauses between, over the `bed` so many decibels down.
+
+    Also returns each word with its start and end in seconds.
     """
-    parts, used, ends, length = [], [], [], 0
-    while length == 0 or ends[-1] < seconds:
-        used.append(utterances[rng.integers(len(utterances))])
-        word, rate = load(used[-1].source)
-        parts += [np.zeros(int(rng.uniform(0.4, 2) * rate)), 0.05 * word / word.std()]
+    rng, parts, said, length = np.random.default_rng(0), [], [], 0
+    while length < seconds * rate:
+        utterance = utterances[rng.integers(len(utterances))]
+        word = trimmed(Clip(load(utterance.source).at(rate), rate))
+        parts += [np.zeros(int(rng.uniform(*pauses) * rate)), word / word.std()]
         length += len(parts[-2]) + len(word)
-        ends.append(length / rate)
+        said.append((utterance.word, (length - len(word)) / rate, length / rate))
     speech = np.concatenate([*parts, np.zeros(rate)])
-    bed = np.resize(np.concatenate([0.005 * n / n.std() for n in noise]), len(speech))
-    return Clip((speech + bed).astype(np.float32), rate), used, ends
+    bed = np.resize(np.roll(bed, -rng.integers(len(bed))), len(speech))
+    return np.float32(0.05 * (speech + bed / bed.std() * 10 ** (-decibels / 20))), said
 
 
 def word_errors(said: list[str], heard: list[str]) -> int:
@@ -107,7 +143,48 @@ def folds(name: str) -> list[Fold]:
         return list(fsdd_speakers())
     if name == "fsdd-three":
         return [first_takes(own, 3) for _, own in fsdd_speakers()]
+    if name == "mandarin-three":
+        return [
+            ([u for u in own if take_number(u) <= 3], [u for u in own if take_number(u) > 3])
+            for own in by_speaker(part("mandarin/all"))
+        ]
     if name == "fsdd-noisy":
         rng = np.random.default_rng(0)
         return [(part("fsdd/train"), [in_noise(u, rng) for u in part("fsdd/test") * 5])]
     return [(part(f"{name}/train"), part(f"{name}/test"))]
+
+
+def five_takes(corpus: str) -> list[Fold]:
+    """Each speaker's five takes of a few words; and their other takes, and other words."""
+    if corpus == "fsdd":
+        everyone, words, chosen = (
+            part("fsdd/train") + part("fsdd/test"),
+            list("01234"),
+            range(5, 10),
+        )
+        everyone = [u for u in everyone if take_number(u) < 20]
+    else:
+        everyone, words, chosen = part("mandarin/all"), MANDARIN, range(1, 6)
+        mandarin = {u.word for u in everyone if take_number(u) > 4}  # English has four takes
+        everyone = [u for u in everyone if u.word in words or u.word not in mandarin]
+    return [
+        (
+            [u for u in own if u.word in words and take_number(u) in chosen],
+            [u for u in own if u.word in words and take_number(u) not in chosen]
+            + [u._replace(word=UNKNOWN) for u in own if u.word not in words],
+        )
+        for own in by_speaker(everyone)
+    ]
+
+
+def task(name: str) -> list[Fold]:
+    """A task whose tests hold other words too, labelled as unknown."""
+    kind, corpus = name.split("-")
+    if corpus == "commands":
+        others = [u._replace(word=UNKNOWN) for u in part("commands/other-test")]
+        names = ["train"] if kind == "many" else ["few-1", "few-2", "few-3"]
+        return [(part(f"commands/{one}"), part("commands/test") + others) for one in names]
+    own = five_takes(corpus)
+    if kind == "own":
+        return own
+    return [(fold[0], [u for other in own if other is not fold for u in other[1]]) for fold in own]

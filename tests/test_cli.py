@@ -30,7 +30,7 @@ def test_train_recognize_evaluate(cli, tmp_path):
     status, out, _ = cli("train", DIGITS / "train", "-o", model, *options)
     assert status == 0
     assert "240 takes by 8 speakers" in out
-    assert asr.load(model).settings == asr.Settings("mfcc", "discrete", 8, None, 48, 3)
+    assert asr.load(model).settings == asr.Settings("learned", "discrete", 8, None, 48, 3)
     assert "3 codebooks of 48" in cli("inspect", model)[1]
     assert ": 7  (" in cli("recognize", TEST / "7_m3_0.wav", "-m", model)[1]
 
@@ -138,6 +138,7 @@ def test_a_terminal_gets_progress(tmp_path):
 def test_an_install_with_nowhere_to_write(tmp_path):
     """A file in the place of each cache folder blocks even root."""
     shutil.copytree(ROOT / "asr", tmp_path / "asr", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "models").symlink_to(ROOT / "models")
     for source in list((tmp_path / "asr").rglob("__init__.py")):
         (source.parent / "__pycache__").touch()
     home = {"HOME": os.devnull, "PYTHONPATH": str(tmp_path)}

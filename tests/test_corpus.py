@@ -168,7 +168,7 @@ def test_speech_commands_lists(tmp_path):
 )
 def test_manifest_spellings(tmp_path, text):
     (tmp_path / "m.csv").write_bytes(text.encode())
-    assert read_corpus(tmp_path / "m.csv").utterances == [
+    assert [u[:3] for u in read_corpus(tmp_path / "m.csv").utterances] == [
         (f"{tmp_path}/d/a.wav", "07", "ann"),
         (f"{tmp_path}/d/b.wav", "é x", "bo"),
     ]

@@ -54,7 +54,7 @@ def test_a_model_without_a_fold_equals_one_trained_without_it(learned, fold):
     retrained = before.family.estimate(
         before.emissions, soft_counts(before, rest, None, 1).emissions
     )
-    frames = examples[0][0].features.vectors.rows
+    frames = examples[0][0].features
     expected = replace(before, emissions=retrained).log_likelihoods(frames)
     found = trained.without_fold(fold).log_likelihoods(frames)
     # The background has no frames of its own here, so some of its Gaussians stay where they were.

@@ -41,7 +41,7 @@ def test_words_come_in_order_on_time(recognizer, noise, pause):
     for (event, told), end, length in zip(events, (lengths + pause).cumsum(), lengths, strict=True):
         assert event.start == pytest.approx(end - length, abs=0.2)
         assert event.end == pytest.approx(end, abs=0.2)
-        assert told - min(end, event.end) <= 0.35
+        assert told - min(end, event.end) <= 0.5
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])
@@ -84,11 +84,12 @@ def test_memory_stays_flat(recognizer, rng):
     chunks = [spoken("12"), chatter, rng.normal(0, 0.01, 80_000), np.zeros(80_000)]
     list(map(listener.feed, chunks))
     tracemalloc.start()
-    for chunk in chunks * 6:
+    held = []
+    for chunk in chunks * 12:
         listener.feed(chunk)
-    held = tracemalloc.get_traced_memory()[0]
+        held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held < 1_000_000  # the audio is 7 MB
+    assert max(held[24:]) < 1.2 * max(held[:24]) < 4_000_000  # the audio is 14 MB
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW"])

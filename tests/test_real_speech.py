@@ -16,50 +16,61 @@ tested.__test__ = False
 
 
 @pytest.mark.parametrize(
-    ("split", "least", "cost"),
+    ("split", "best", "accepted"),
+    [("fsdd", 0.996, 0.993), ("fsdd-three", 0.978, 0.95), ("mandarin-three", 0.97, 0.95)],
+)
+def test_the_defaults(split, best, accepted):
+    assert tested(split).forced.value >= best
+    assert tested(split).accuracy >= accepted
+
+
+@pytest.mark.parametrize(
+    ("task", "best", "right"),
     [
-        ("fsdd", 0.996, 0.01),
-        ("fsdd-three", 0.977, 0.01),
-        ("fsdd-noisy", 0.95, 0.02),
-        ("commands", 0.97, 0.02),
-        ("arabic", 0.975, 0.02),
+        ("own-fsdd", 0.993, 0.97),
+        ("own-mandarin", 0.993, 0.97),
+        ("family-mandarin", 0.97, 0.78),
+        ("few-commands", 0.965, 0.88),
     ],
 )
-def test_the_defaults(split, least, cost):
-    assert tested(split).forced.value >= least
-    assert tested(split).forced.value - tested(split).accuracy <= cost + 1e-9
+def test_other_words_are_rejected(task, best, right):
+    assert tested(task).forced.value >= best
+    assert accuracy.accepted(tested(task)).value >= right
+    assert tested(task).false_accepts.value <= 0.05
 
 
-@pytest.mark.parametrize(("features", "least"), [("mfcc", 0.99), ("lpc", 0.97)])
-def test_discrete_models(features, least):
-    assert tested("fsdd", "discrete", features).forced.value >= least
+@pytest.mark.parametrize(
+    ("features", "emission", "least"),
+    [("mfcc", "gmm", 0.996), ("mfcc", "discrete", 0.99), ("lpc", "discrete", 0.97)],
+)
+def test_cepstra_alone(features, emission, least):
+    assert tested("fsdd", features=features, emission=emission).forced.value >= least
 
 
 def test_telephone_audio_into_a_wideband_model():
-    narrow = map(splits.by_telephone, splits.part("commands/test"))
-    found = asr.evaluate(accuracy.models("commands")[0], narrow)
-    assert found.forced.value >= tested("commands").forced.value - 0.03
+    model, test = accuracy.models("few-commands")[0], splits.part("commands/test")
+    wide, narrow = (asr.evaluate(model, data) for data in (test, map(splits.by_telephone, test)))
+    assert narrow.forced.value >= wide.forced.value - 0.03
 
 
-@pytest.mark.parametrize("split", ["fsdd", "fsdd-three", "commands"])
-def test_household_noise_is_no_word(split):
-    clips = [
-        ((clip, 16000), "_silence_")
-        for noise in splits.noises(16000)
-        for clip in noise.reshape(-1, 16000)
-    ]
-    assert (
-        np.mean([asr.evaluate(model, clips).accuracy for model in accuracy.models(split)]) >= 0.98
-    )
+def test_a_newcomer_costs_the_owner_nothing():
+    assert min(accuracy.accepted(one).value for one in accuracy.household("fsdd")) >= 0.97
 
 
-def test_a_stream_over_noise():
-    model, noises = accuracy.models("fsdd")[0], splits.noises(8000)
-    clip, used, _ = splits.stream(splits.part("fsdd/test"), noises, np.random.default_rng(1))
-    heard = [event.word for event in asr.Listener(model).listen([clip.samples])]
-    errors = splits.word_errors([u.word for u in used], heard) / len(used)
-    assert errors <= 1 - asr.evaluate(model, used).accuracy + 0.02
-    assert len(list(asr.Listener(model).listen(noises))) <= 1
+def test_household_noise_is_no_word():
+    seconds = np.concatenate(splits.noises(16000)).reshape(-1, 16000)
+    for model in accuracy.models("own-fsdd"):
+        assert not any(result.word for result in model.recognize_many((s, 16000) for s in seconds))
+
+
+@pytest.mark.parametrize("task", ["own-fsdd", "few-commands"])
+def test_listening(task):
+    model, (_, test) = accuracy.models(task)[0], accuracy.folds(task)[0]
+    assert accuracy.false_triggers(model, "talk") + accuracy.false_triggers(model, "home") < 6
+    for over, least in (("quiet", 0.88), ("talk", 0.7)):
+        delays = accuracy.heard(model, test, over)
+        assert np.mean(delays < np.inf) >= least
+        assert np.quantile(delays[delays < np.inf], 0.9) <= 0.5
 
 
 def test_the_built_in_model(corpora):

@@ -21,7 +21,7 @@ def topology(recognizer):
 
 
 @pytest.mark.parametrize("emission", FAMILIES)
-@pytest.mark.parametrize("features", ["mfcc", "lpc"])
+@pytest.mark.parametrize("features", ["learned", "mfcc", "lpc"])
 def test_every_family_and_front_end_learns(emission, features):
     model = asr.train(DIGITS / "train", emission=emission, features=features)
     assert asr.evaluate(model, DIGITS / "test").accuracy >= 0.9
@@ -188,7 +188,7 @@ def test_the_same_takes_give_the_same_bytes_wherever_their_arrays_lie(rng):
 def test_sizes_shrink_to_what_the_takes_support(options, caplog):
     model = asr.train(few(takes=2), **options)
     assert "more than the takes support" in caplog.text
-    assert len(to_bytes(model)) < 200_000
+    assert len(to_bytes(model)) < 1_300_000  # the encoder is 1.1 MB
     assert [model.recognize(clip(d, "m1", 2)).word for d in "0123"] == list("0123")
 
 

@@ -46,7 +46,7 @@ class MeansFamily(Family):
     def parameters(self, size, widths):
         return sum(widths)
 
-    def background(self, speech, noise, widths, size, jobs):
+    def background(self, speech, noise, front_end, size, jobs):
         return Means(noise.mean(axis=0, keepdims=True))
 
     def blank(self, like, count):

@@ -22,4 +22,5 @@ class LogBands(FrontEnd):
     def extract(self, spectra):
         clips = [np.pad(powers, ((1, 1), (0, 0))) for powers in spectra]
         logs = Packed.of([np.log(clip / max(clip.max(), 1e-30) + 1e-4) / 2 for clip in clips])
-        return Features(logs, logs.rows.max(axis=1), np.full(len(clips), -1))
+        energy = logs.rows.max(axis=1)
+        return Features(logs, energy, np.float32(energy > -4), np.full(len(clips), -1))

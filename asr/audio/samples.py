@@ -63,3 +63,32 @@ class Mixer:
             return np.ascontiguousarray(block[:, 0])
         weights = covariance[loudest] / covariance[loudest, loudest]
         return (weights / (weights @ weights) @ channels).astype(np.float32)
+
+
+class StreamMixer:
+    """Checks a stream's chunks and mixes them to mono, in blocks that do not depend on them."""
+
+    _BLOCK_SECONDS = 0.02
+
+    def __init__(self, rate: int) -> None:
+        check_format("stream", rate)
+        self._rate, self._block = rate, round(rate * self._BLOCK_SECONDS)
+        self._mixer, self._held = Mixer(), np.empty((0, 0), np.float32)
+
+    def push(self, chunk: ArrayLike, last: bool = False) -> Array:
+        """(frames,) float32 of whole blocks, or of all that is left if this is the `last`."""
+        samples = as_floats("stream", chunk)
+        if len(samples):
+            samples = samples.reshape(len(samples), -1)
+            check_format("stream", self._rate, channels := samples.shape[1])
+            if self._held.shape[1] not in (0, channels):
+                raise AudioError("stream: the number of channels changed")
+            self._held = np.concatenate([self._held.reshape(-1, channels), samples])
+        mono = self._held.shape[1] == 1
+        ready = len(self._held) - (0 if last or mono else len(self._held) % self._block)
+        whole, self._held = self._held[:ready], self._held[ready:]
+        if ready == 0 or mono:
+            return whole.reshape(-1)
+        return np.concatenate(
+            list(map(self._mixer, np.split(whole, range(self._block, ready, self._block))))
+        )

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def train(
     data: o.Data,
     output: o.Output,
-    features: o.Features = "mfcc",
+    features: o.Features = "learned",
     emission: o.Emission = "gmm",
     states: o.States = None,
     mixtures: o.Mixtures = None,

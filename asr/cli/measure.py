@@ -41,7 +41,7 @@ def crossval(
     data: o.Data,
     by: o.By = None,
     folds: o.Folds = None,
-    features: o.Features = "mfcc",
+    features: o.Features = "learned",
     emission: o.Emission = "gmm",
     states: o.States = None,
     mixtures: o.Mixtures = None,

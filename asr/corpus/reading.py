@@ -84,6 +84,8 @@ def _pairs(words: Mapping[str, Iterable[Source]]) -> list[tuple[Source, str]]:
 
 
 def _utterance(item: tuple[Any, ...]) -> Utterance:
+    variant = item.variant if isinstance(item, Utterance) else ""
+    item = item[:3] if isinstance(item, Utterance) else item
     if len(item) not in (2, 3) or not (isinstance(item[0], tuple) or is_source(item[0])):
         raise CorpusError("expected (source, word[, speaker]); a source is a file or (array, rate)")
     source, word, speaker = item[0], item[1], item[2] if len(item) == 3 else None
@@ -91,7 +93,7 @@ def _utterance(item: tuple[Any, ...]) -> Utterance:
         raise CorpusError(f"{name_of(source)}: its word is missing")
     if hasattr(source, "read"):  # a report reads its clips a second time
         source = content_of(source)  # type: ignore[arg-type]
-    return Utterance(source, label(word), None if speaker is None else label(speaker))
+    return Utterance(source, label(word), None if speaker is None else label(speaker), variant)
 
 
 def _files_under(folder: str, notes: list[str]) -> list[_Found]:

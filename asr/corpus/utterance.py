@@ -20,6 +20,7 @@ class Utterance(NamedTuple):
     source: Source  # a path, a file's bytes, or (samples, rate)
     word: str
     speaker: str | None = None
+    variant: str = ""  # a way of saying the word that gets its own chain, such as "oh" for 0
 
 
 class Corpus(NamedTuple):

@@ -33,9 +33,9 @@ def one_word(words: Sequence[int]) -> Graph:
     return Graph(len(words) + 1, arcs, range(1, len(words) + 1))
 
 
-def keywords(words: Iterable[int], weight: float = 0.0) -> Graph:
-    """Any number of the words, in any order, each at the log weight `weight`."""
-    return Graph(1, [WordArc(START, START, word, weight) for word in words], [START])
+def keywords(words: Iterable[int]) -> Graph:
+    """Any number of the words, in any order."""
+    return Graph(1, [WordArc(START, START, word) for word in words], [START])
 
 
 class Tables(NamedTuple):
@@ -54,9 +54,12 @@ class Tables(NamedTuple):
 
 
 class Network:
-    """All states lie in one flat array, so that a frame is one vectorized loop."""
+    """All states lie in one flat array, so that a frame is one vectorized loop.
 
-    def __init__(self, graph: Graph, topology: Topology) -> None:
+    `costs` is the log likelihood that a path pays for each word: one for all, or (chains,).
+    """
+
+    def __init__(self, graph: Graph, topology: Topology, costs: Array | float = 0.0) -> None:
         by_word: dict[int, list[int]] = {}
         for chain, word in enumerate(topology.words.tolist()):
             by_word.setdefault(word, []).append(chain)
@@ -64,7 +67,7 @@ class Network:
         sources, targets, words, weights, chains = map(np.array, zip(*copies, strict=True))
         sizes, emits = topology.sizes[chains], topology.states(chains)
         into, enter, leave = (w.take(emits, axis=-1).astype(np.float32) for w in topology.weights)
-        enter += weights.repeat(sizes)
+        enter += (weights - np.broadcast_to(costs, len(topology))[chains]).repeat(sizes)
         self.graph, self.words, self.chains = graph, words, chains
         self.finals = np.array(graph.finals, np.int64)
         self.tables = Tables(

@@ -10,6 +10,9 @@ from asr.decoding.graph import Network
 from asr.decoding.kernels import ENTERED, OUTSIDE, Frontier, History
 from asr.decoding.topology import BACKGROUND
 
+# Scores grow with every word, so in a long stream they are brought back while float32 is exact.
+_RESCALING_FRAMES, _LARGE = 1024, 1e4
+
 
 class TimedWord(NamedTuple):
     word: int
@@ -21,9 +24,7 @@ class TimedWord(NamedTuple):
 
 class Hypothesis(NamedTuple):
     words: list[TimedWord]
-    score: (
-        float  # log likelihood ratio against background alone; minus infinity if there is no path
-    )
+    score: float  # log likelihood ratio against background; minus infinity if there is no path
 
 
 class Decoded(NamedTuple):
@@ -63,17 +64,24 @@ class Search:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.frames = 0  # so far
+        self._gained = 0.0  # taken out of the scores
         self._origin = 0  # the first frame that the history still holds
         self._frontier, self._history = _frontier(network, 1), _history(network, 0)
         self.advance(np.empty((0, 1), np.float32))
 
     def advance(self, table: Array) -> None:
         """Take (frames, emission states) float32 log likelihoods."""
+        while len(table) > (room := _RESCALING_FRAMES - self.frames % _RESCALING_FRAMES):
+            self.advance(table[:room])
+            table = table[room:]
         self._run(np.ascontiguousarray(table), closing=False)
 
-    def partial(self) -> Hypothesis:
-        """The best path so far. It may be at any node, or part of the way through its last word."""
-        nodes, states = self._frontier.scores[0], self._states
+    def partial(self, favour: Array | float = 0) -> Hypothesis:
+        """The best path so far. It may be at any node, or part of the way through its last word.
+
+        `favour` is added to the score of each of the network's states.
+        """
+        nodes, states = self._frontier.scores[0], self._states + favour
         node, state = int(nodes.argmax()), int(states.argmax())
         if states[state] > nodes[node]:
             return self._hypothesis((self.frames - 1) * len(states) + state, states[state])
@@ -88,6 +96,11 @@ class Search:
         """The stream has ended, perhaps inside a word: the best complete path."""
         self._run(np.empty((0, 1), np.float32), closing=True)
         return self.complete()
+
+    @property
+    def last_end(self) -> int:
+        """The latest frame at which a word on some node's best path ended."""
+        return int(self._frontier.tokens.max()) // len(self.network) + 1
 
     def forget(self, frame: int) -> None:
         """Free the history before `frame`. Later hypotheses start there."""
@@ -113,6 +126,10 @@ class Search:
             self.network.tables, table, bounds, self.frames, closing, False, self._frontier, free
         )
         self.frames += len(table)
+        if self.frames % _RESCALING_FRAMES == 0 and (best := self._frontier.scores.max()) > _LARGE:
+            self._frontier.scores[:] -= best
+            self._frontier.recent[:] -= best
+            self._gained += float(best)
 
     def _at(self, node: int) -> Hypothesis:
         return self._hypothesis(self._frontier.tokens[0, node], self._frontier.scores[0, node])
@@ -133,7 +150,7 @@ class Search:
             words.append(
                 TimedWord(int(network.words[copy]), start, end, states.astype(np.intp), copy)
             )
-        return Hypothesis(words, float(score))
+        return Hypothesis(words, float(score) + self._gained)
 
 
 def _frontier(network: Network, clips: int) -> Frontier:

@@ -90,6 +90,14 @@ class Topology:
         """(states,) each one's chain; -1 for the background."""
         return np.concatenate([[-1], np.arange(len(self)).repeat(self.sizes)])
 
+    @cached_property
+    def lengths(self) -> Array:
+        """(chains,) the frames that each is expected to take."""
+        _, advance, skip = self.transitions.T
+        # The inverse of the states gained per frame.
+        per_state = 1 / np.maximum(advance + 2 * skip, 1e-3)
+        return np.add.reduceat(per_state, self.bounds[:-1])
+
     def chains(self, word: int) -> Array:
         return np.flatnonzero(self.words == word)
 

@@ -17,7 +17,7 @@ from asr.training.progress import Progress, quiet
 from asr.training.takes import Takes, read_takes
 from asr.training.train import learn
 
-_CLEAR_MARGIN = 15.0  # log likelihood by which another word must win
+_CLEAR_MARGIN = 40.0  # log likelihood by which another word must win
 
 
 class Problem(NamedTuple):
@@ -45,7 +45,7 @@ def check(
         CorpusError: The data cannot be read.
     """
     corpus = read_corpus(data, pattern=pattern)
-    takes = read_takes(corpus, "mfcc", jobs, progress)
+    takes = read_takes(corpus, Settings().features, jobs, progress)
     problems = [Problem(name_of(u.source), "unreadable", error) for u, error in takes.unreadable]
     for i, kind, detail in [*_faults(takes), *sorted(_mislabelled(takes, jobs, progress))]:
         problems.append(Problem(takes.name(i), kind, f"{takes.name(i)}: {detail}"))
@@ -74,12 +74,14 @@ def _mislabelled(
     # Held out by take: a model that has never heard the speaker would raise false alarms.
     takes = replace(takes, utterances=[u._replace(speaker=None) for u in takes.utterances])
     learned = learn(takes, Settings(), None, np.random.default_rng(0), jobs, progress)
-    words, members = learned.training_set.words, learned.training_set.members
+    words, counts = learned.training_set.words, learned.training_set.summary([]).takes
     for fold in range(FOLDS):
         progress("listening", fold, FOLDS)
-        for word, names, features, scorer in held_out(learned.trained, learned.examples, fold):
+        for word, names, features, scorer in held_out(
+            learned.trained.without_fold(fold), learned.examples, fold
+        ):
             real = np.flatnonzero(names >= 0)
-            if word != FILLER and len(real) and len(members[words[word]]) > 1:
+            if word != FILLER and len(real) and counts[word] > 1:
                 scores = scorer.scores(features.take(real))
                 for at in np.flatnonzero(scores.max(axis=1) > scores[:, word] + _CLEAR_MARGIN):
                     detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"

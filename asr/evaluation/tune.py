@@ -25,7 +25,7 @@ def default_candidates(seed: int = 0) -> list[Settings]:
     return [
         Settings(seed=seed),
         *(Settings(states=n, mixtures=m, seed=seed) for n in (5, 8, 14) for m in (1, 4)),
-        Settings(features="lpc", seed=seed),
+        Settings(features="mfcc", seed=seed),
         Settings(emission="discrete", seed=seed),
         Settings(emission="discrete", states=8, codebook_size=32, seed=seed),
         Settings(emission="semicontinuous", codebook_size=64, seed=seed),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from asr.arrays import Array
+from asr.features import FrontEnd
 from asr.hmm import Emissions
 from asr.plugins import FAMILIES, plugin
 from asr.saved import Saved, Tree
@@ -46,7 +47,7 @@ class Family(ABC, Generic[E]):
 
     @abstractmethod
     def background(
-        self, speech: Array, noise: Array, widths: tuple[int, ...], size: int, jobs: int | None
+        self, speech: Array, noise: Array, front_end: FrontEnd, size: int, jobs: int | None
     ) -> E:
         """The first state, with whatever all states share, from samples of (frames, dimensions)."""
 

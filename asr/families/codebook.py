@@ -7,6 +7,7 @@ import numpy as np
 
 from asr.arrays import Array
 from asr.families.base import Family, Picture, Sizes
+from asr.features import FrontEnd
 from asr.hmm.emissions.streams import StreamWeights, split_streams
 from asr.hmm.probability import normalized
 from asr.matmul import matmul
@@ -30,7 +31,9 @@ class CodebookFamily(Family[W]):
     mmi_scale = 0.05  # codewords score less sharply than Gaussians
 
     @abstractmethod
-    def _designed(self, streams: list[Array], size: int, jobs: int | None) -> W:
+    def _designed(
+        self, streams: list[Array], size: int, least_variance: float | None, jobs: int | None
+    ) -> W:
         """One state with even weights, on codebooks for each stream's (frames, width) sample."""
 
     @abstractmethod
@@ -46,10 +49,12 @@ class CodebookFamily(Family[W]):
         return size * len(widths)
 
     def background(
-        self, speech: Array, noise: Array, widths: tuple[int, ...], size: int, jobs: int | None
+        self, speech: Array, noise: Array, front_end: FrontEnd, size: int, jobs: int | None
     ) -> W:
         sample = np.vstack([speech, noise[: int(_NOISE_SHARE * len(speech))]])
-        return self._designed(split_streams(sample, widths), size, jobs)
+        return self._designed(
+            split_streams(sample, front_end.widths), size, front_end.least_variance, jobs
+        )
 
     def blank(self, like: W, count: int) -> W:
         streams, _, size = like.weights.shape

@@ -33,7 +33,9 @@ class DiscreteFamily(CodebookFamily[Discrete]):
         ]
         return Discrete(weights, books)
 
-    def _designed(self, streams: list[Array], size: int, jobs: int | None) -> Discrete:
+    def _designed(
+        self, streams: list[Array], size: int, least_variance: float | None, jobs: int | None
+    ) -> Discrete:
         books = ordered_map(lambda x: lbg(x, size, tolerance=_TOLERANCE), streams, jobs)
         return Discrete(np.full((len(streams), 1, size), 1 / size), list(books))
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from asr.arrays import Array
 from asr.families.base import Family, Picture, Sizes
 from asr.families.gaussian_sets import load_gaussians, saved_gaussians
+from asr.features import FrontEnd
 from asr.hmm import GaussianMixtures, Gaussians
+from asr.hmm.emissions.gaussians import MIN_VARIANCE
 from asr.saved import Saved, Tree
 
 _MOST_MIXTURES = 8
@@ -35,9 +38,12 @@ class Gmm(Family[GaussianMixtures]):
         return size * (2 * sum(widths) + 1)
 
     def background(
-        self, speech: Array, noise: Array, widths: tuple[int, ...], size: int, jobs: int | None
+        self, speech: Array, noise: Array, front_end: FrontEnd, size: int, jobs: int | None
     ) -> GaussianMixtures:
-        return GaussianMixtures.from_frames([noise], _BACKGROUND_MIXTURES, floor=_BACKGROUND_FLOOR)
+        mixture = GaussianMixtures.from_frames(
+            [noise], _BACKGROUND_MIXTURES, floor=_BACKGROUND_FLOOR
+        )
+        return _with_floor(mixture, mixture.gaussians, front_end.least_variance or MIN_VARIANCE)
 
     def blank(self, like: GaussianMixtures, count: int) -> GaussianMixtures:
         means = np.tile(like.gaussians.origin, (count, 1))
@@ -45,12 +51,10 @@ class Gmm(Family[GaussianMixtures]):
         return GaussianMixtures(np.ones(count), gaussians, np.ones(count, np.int64))
 
     def started(self, emissions: GaussianMixtures, statistics: Array) -> GaussianMixtures:
-        """Sets the variance floor."""
+        """Raises the variance floor."""
         fitted = emissions.gaussians.update(statistics)
         floor = _VARIANCE_FLOOR * _average_variance(emissions, fitted, statistics[:, 0])
-        variances = np.maximum(fitted.covariances, floor)
-        floored = Gaussians(fitted.means, variances, floor, fitted.origin)
-        return GaussianMixtures(emissions.weights, floored, emissions.sizes)
+        return _with_floor(emissions, fitted, np.maximum(floor, fitted.floor))
 
     def estimate(self, emissions: GaussianMixtures, statistics: Array) -> GaussianMixtures:
         mixtures = emissions.update(statistics).floored(_WEIGHT_FLOOR / emissions.sizes.max())
@@ -118,6 +122,8 @@ def mllr(
     """
     gaussians, words = mixtures.gaussians, slice(mixtures.sizes[0], None)
     d, counts = gaussians.dimensions, statistics[words, :1]
+    if not counts.any():
+        return mixtures
     residuals = statistics[words, 1 : d + 1] - counts * (gaussians.means - gaussians.centres)[words]
     inputs = np.column_stack([gaussians.means[words] - gaussians.origin, np.ones(len(counts))])
     precisions = 1 / gaussians.covariances[words]
@@ -128,6 +134,14 @@ def mllr(
         change = np.linalg.solve(weighted @ (counts * inputs) + prior, weighted @ residuals[:, i])
         means[words, i] += inputs @ change
     return mixtures.with_means(means)
+
+
+def _with_floor(
+    mixtures: GaussianMixtures, gaussians: Gaussians, floor: ArrayLike
+) -> GaussianMixtures:
+    variances = np.maximum(gaussians.covariances, floor)
+    floored = Gaussians(gaussians.means, variances, floor, gaussians.origin)
+    return GaussianMixtures(mixtures.weights, floored, mixtures.sizes)
 
 
 def _average_variance(mixtures: GaussianMixtures, gaussians: Gaussians, counts: Array) -> Array:

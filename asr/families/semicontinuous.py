@@ -25,11 +25,14 @@ class SemicontinuousFamily(CodebookFamily[Semicontinuous]):
         ]
         return Semicontinuous(weights, books)
 
-    def _designed(self, streams: list[Array], size: int, jobs: int | None) -> Semicontinuous:
+    def _designed(
+        self, streams: list[Array], size: int, least_variance: float | None, jobs: int | None
+    ) -> Semicontinuous:
         def design(frames: Array) -> Gaussians:
-            return Semicontinuous.from_frames(
+            book = Semicontinuous.from_frames(
                 frames, 1, size, floor=_VARIANCE_FLOOR, iterations=_ITERATIONS
             ).codebooks[0]
+            return book.replace(book.means, np.maximum(book.covariances, least_variance or 0))
 
         even = np.full((len(streams), 1, size), 1 / size)
         return Semicontinuous(even, list(ordered_map(design, streams, jobs)))

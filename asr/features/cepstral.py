@@ -9,7 +9,8 @@ import numpy as np
 
 from asr.arrays import Array, Packed
 from asr.features.deltas import with_deltas
-from asr.features.front_end import Features, FrontEnd
+from asr.features.features import Features
+from asr.features.front_end import FrontEnd
 from asr.features.levels import Levelling, level
 from asr.features.spectrum import Analyzer
 from asr.saved import Range, Saved, Share, Tree
@@ -75,7 +76,7 @@ class Cepstral(FrontEnd):
             Packed(cepstra, powers.bounds), config.delta_reach, config.acceleration_reach
         )
         vectors *= self.scale
-        return Features(Packed(vectors, powers.bounds), vectors[:, 0].copy(), shifts)
+        return Features(Packed(vectors, powers.bounds), vectors[:, 0].copy(), loud, shifts)
 
     def fitted(self, speech: Array) -> Self:
         """With unit variance, each feature counts equally in a codebook's distances."""

@@ -1,52 +1,22 @@
 """What the rest of the program knows of a front end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from asr.arrays import Array, Packed, runs
+from asr.arrays import Array, Generator, Packed, runs
+from asr.features.features import Features
 from asr.features.spectrum import Analyzer
 from asr.plugins import FRONT_ENDS, plugin
 from asr.saved import Saved, Tree
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
-    """The frames of some clips. A front end may trim or pad a clip's ends."""
-
-    vectors: Packed  # (frames, dimensions) float32
-    energy: Array  # (frames,) float32 log level, in units of its spread within words
-    shifts: Array  # (clips,) add to a frame's number here to get its number in the spectra
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            Packed.join([part.vectors for part in parts]),
-            np.concatenate([part.energy for part in parts]),
-            np.concatenate([part.shifts for part in parts]),
-        )
-
-    def take(self, clips: Array) -> "Features":
-        """A copy of the chosen clips."""
-        energy = Packed(self.energy, self.vectors.bounds).take(clips).rows
-        return Features(self.vectors.take(clips), energy, self.shifts[clips])
-
-    def batches(self, frames: int) -> Iterator["Features"]:
-        """Views of whole clips, about `frames` frames at a time."""
-        bounds = self.vectors.bounds
-        for clips in self.vectors.slices(frames):
-            energy = self.energy[bounds[clips.start] : bounds[clips.stop]]
-            yield Features(self.vectors.part(clips), energy, self.shifts[clips])
-
-
 class FeatureStream(Protocol):
     """One frame comes out for each that goes in, after a delay. Chunking changes nothing."""
+
+    delay: int  # at least so many frames have gone in after each that has come out
 
     def push(self, powers: Array, last: bool = False) -> Features:
         """Take (frames, bands) powers, and return the frames that are ready, as one clip.
@@ -63,6 +33,17 @@ class FrontEnd(ABC):
     """
 
     analyzer: Analyzer
+
+    # Whether a frame depends on the whole of its clip, so that a word should be cut out first.
+    levels_each_clip: ClassVar[bool] = True
+    # If the features come scaled for it, the least variance that a state should have.
+    least_variance: ClassVar[float | None] = None
+    # Of the usual number of augmented copies.
+    copies_share: ClassVar[float] = 1.0
+    # How many chains may share out the takes of other words.
+    filler_chains: ClassVar[int] = 1
+    # If states should be in proportion to a word's length.
+    seconds_per_state: ClassVar[float | None] = None
 
     @classmethod
     @abstractmethod
@@ -99,12 +80,15 @@ class FrontEnd(ABC):
         """The front end to train with, given (frames, dimensions) of its output within words."""
         return self
 
+    def background(self, count: int, rng: Generator) -> Array:
+        """(count, dimensions) frames of general speech and sound; none if it knows of none."""
+        return np.empty((0, self.dimensions), np.float32)
+
     def backwards(self, features: Features) -> Features:
         """The features of the same clips, played backwards."""
         bounds, lengths = features.vectors.bounds, features.vectors.lengths
         order = (bounds[1:] - 1).repeat(lengths) - runs(np.zeros_like(lengths), lengths)
-        vectors = Packed(features.vectors.rows[order], bounds)
-        return Features(vectors, features.energy[order], features.shifts)
+        return features.gathered(order, lengths, features.shifts)
 
 
 class SlidingStream:
@@ -117,19 +101,20 @@ class SlidingStream:
         self._front_end = front_end
         self._block = max(analyzer.frames_in(self._BLOCK_SECONDS), 1)
         self._before = analyzer.frames_in(self._BEFORE_SECONDS)
-        self._after = analyzer.frames_in(self._AFTER_SECONDS)
+        self.delay = analyzer.frames_in(self._AFTER_SECONDS)
         self._powers = np.empty((0, analyzer.bands), np.float32)
+        none = np.zeros(1, np.int64)
+        self._nothing = front_end.extract(Packed.of([self._powers])).cut(none, none)
         self._done = 0  # rows of `_powers` that have come out
 
     def push(self, powers: Array, last: bool = False) -> Features:
         held = self._powers = np.concatenate([self._powers, powers])
-        ready = len(held) if last else len(held) - self._after - self._block + 1
+        ready = len(held) if last else len(held) - self.delay - self._block + 1
         blocks = range(self._done, ready, self._block)
-        vectors = np.empty((0, self._front_end.dimensions), np.float32)
-        energy = np.empty(0, np.float32)
+        result, count = self._nothing, 0
         if blocks:
             starts = np.maximum(np.array(blocks) - self._before, 0)
-            ends = np.array(blocks) + self._block + self._after
+            ends = np.array(blocks) + self._block + self.delay
             found = self._front_end.extract(
                 Packed.of([held[a:b] for a, b in zip(starts, ends, strict=True)])
             )
@@ -140,10 +125,10 @@ class SlidingStream:
                 0, found.vectors.lengths[clip] - 1
             )
             rows = found.vectors.bounds[clip] + within
-            vectors, energy = found.vectors.rows[rows], found.energy[rows]
-        drop = max(self._done + len(vectors) - self._before, 0)
-        self._powers, self._done = held[drop:], self._done + len(vectors) - drop
-        return Features(Packed.of([vectors]), energy, np.zeros(1, np.int64))
+            result, count = found.gathered(rows, np.array([len(rows)])), len(rows)
+        drop = max(self._done + count - self._before, 0)
+        self._powers, self._done = held[drop:], self._done + count - drop
+        return result
 
 
 def front_end_named(name: str) -> type[FrontEnd]:

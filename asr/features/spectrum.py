@@ -10,11 +10,14 @@ import numpy as np
 from asr.arrays import Array, Packed, bounds_of
 from asr.audio.samples import MIN_RATE
 from asr.jit import kernel, lanes, unordered_add
+from asr.matmul import matmul
 from asr.saved import Frames, Range, Saved, Share, Tree, require
 from asr.settings import MAX_MODEL_RATE
 
 _BLOCK_FRAMES = 256  # transformed at once: they stay in the processor's cache
 _ROOM_SECONDS = 0.002
+_SPEECH_HERTZ = 200, 4000
+_OFFSET_FRAMES = 50  # over which a stream's constant offset is estimated
 
 
 class Framing(NamedTuple):
@@ -26,6 +29,10 @@ class Framing(NamedTuple):
     def fft_size(self, rate: int) -> int:
         """A power of two with room after the window, so that autocorrelation does not wrap."""
         return 1 << int(rate * (self.window_seconds + _ROOM_SECONDS)).bit_length()
+
+    def emphasis(self, cycles: Array) -> Array:
+        """The power gain of pre-emphasis, at frequencies in cycles per sample."""
+        return abs(1 - self.pre_emphasis * np.exp(-2j * np.pi * cycles)) ** 2 + 1e-12
 
 
 class Spectra(NamedTuple):
@@ -81,9 +88,7 @@ class Analyzer:
     @cached_property
     def emphasis(self) -> Array:
         """(bands,) the factor by which pre-emphasis multiplies each band's power."""
-        return (
-            abs(1 - self.framing.pre_emphasis * np.exp(-2j * np.pi * self.centres / self.rate)) ** 2
-        )
+        return self.framing.emphasis(self.centres / self.rate)
 
     @cached_property
     def _support(self) -> Array:
@@ -92,6 +97,27 @@ class Analyzer:
         first = used.argmax(axis=1)
         count = used.shape[1] - used[:, ::-1].argmax(axis=1) - first
         return np.column_stack([first, count]).astype(np.uint32)
+
+    def at(self, rate: int) -> "Analyzer":
+        """The same bands from samples at another rate, with no resampler to delay them."""
+        if rate == self.rate:
+            return self
+        ours = np.fft.rfftfreq(self.fft_size, 1 / self.rate)
+        theirs = np.fft.rfftfreq(self.framing.fft_size(rate), 1 / rate)
+        weights = np.array([np.interp(theirs, ours, band, right=0) for band in self.filterbank])
+        whole = (self.filterbank * (ours <= rate / 2)).sum(axis=1, keepdims=True)
+        weights *= whole / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+        weights *= self.framing.emphasis(theirs / self.rate) / self.framing.emphasis(theirs / rate)
+        return Analyzer(rate, weights.astype(np.float32), self.framing)
+
+    def decibels(self, powers: Array) -> Array:
+        """(frames,) the level of the band that carries speech, from (frames, bands) powers."""
+        return 10 * np.log10(matmul(powers, self._speech_band)[:, 0] + np.float32(1e-30))
+
+    @cached_property
+    def _speech_band(self) -> Array:
+        inside = (self.centres > _SPEECH_HERTZ[0]) & (self.centres < _SPEECH_HERTZ[1])
+        return (inside / np.maximum(self.emphasis, 1e-6)).astype(np.float32)[:, None]
 
     def clips(self, clips: Sequence[Array]) -> Spectra:
         """The powers of whole clips of (samples,) float32.
@@ -106,7 +132,7 @@ class Analyzer:
         bounds = bounds_of(counts)
         starts = (spans[:, 0] - self.hop * bounds[:-1]).repeat(counts)
         starts += self.hop * np.arange(bounds[-1])
-        powers = self._powers(samples.rows, starts, levels.repeat(counts, axis=0))
+        powers = self.powers_at(samples.rows, starts, levels.repeat(counts, axis=0))
         return Spectra(Packed(powers, bounds), spans[:, 0] - samples.bounds[:-1])
 
     def frames(self, samples: Array) -> Array:
@@ -116,11 +142,12 @@ class Analyzer:
         pre-emphasis.
         """
         starts = np.arange(0, len(samples) - len(self.window), self.hop)
-        return self._powers(
+        return self.powers_at(
             samples, starts, np.tile(np.asarray([0, 1], np.float32), (len(starts), 1))
         )
 
-    def _powers(self, samples: Array, starts: Array, levels: Array) -> Array:
+    def powers_at(self, samples: Array, starts: Array, levels: Array) -> Array:
+        """Of the frames at `starts`, each with its (offset, gain) in `levels`."""
         powers = np.empty((len(starts), len(self.filterbank)), np.float32)
         frames = np.zeros((min(len(starts), _BLOCK_FRAMES), self.fft_size), np.float32)
         for at in range(0, len(starts), _BLOCK_FRAMES):
@@ -133,6 +160,35 @@ class Analyzer:
             spectrum = np.fft.rfft(used, norm="forward")
             _filter(spectrum.view(np.float32), self.filterbank, self._support, powers[block])
         return powers
+
+
+class SpectrumStream:
+    """The frames of a stream, as soon as their samples have come."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self.analyzer = analyzer
+        self._samples, self._offset = np.empty(0, np.float32), np.zeros(2)
+
+    def push(self, samples: Array) -> Array:
+        """(frames, bands) powers, from more (samples,) float32."""
+        analyzer, held = self.analyzer, np.concatenate([self._samples, samples])
+        starts = np.arange(0, len(held) - max(len(analyzer.window), analyzer.hop), analyzer.hop)
+        levels = np.ones((len(starts), 2), np.float32)
+        _track_offset(held, analyzer.hop, self._offset, levels)
+        self._samples = held[len(starts) * analyzer.hop :]
+        return analyzer.powers_at(held, starts, levels)
+
+
+@kernel
+def _track_offset(samples: Array, hop: int, state: Array, levels: Array) -> None:
+    """A running mean. `state` is the mean so far, and the number of frames in it."""
+    for t in range(len(levels)):
+        total = 0.0
+        for i in lanes(hop):
+            total = unordered_add(total, samples[t * hop + i])
+        state[1] = min(state[1] + 1, _OFFSET_FRAMES)
+        state[0] += (total / hop - state[0]) / state[1]
+        levels[t, 0] = state[0]
 
 
 @kernel

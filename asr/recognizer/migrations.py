@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from asr.confidence import Checks, Decision
+from asr.confidence.likelihood import Scales
 from asr.saved import Saved, Tree, flattened
 
 
@@ -61,6 +63,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
         },
         "emissions": emissions,
         "confidence": {
+            "kind": "likelihood",
             "weights": old["judges"],
             "scales": {
                 "near": 20.0,
@@ -74,8 +77,10 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
                 "least_contrast": 0.01,
                 "full_length": 15.0,
                 "log_weight": 2.0,
+                "speech_lift": Scales().speech_lift,
             },
-            "decision": {"threshold": 0.2, "temperature": 12.0},
+            "decision": Decision(),
+            "checks": Checks(),
         },
     }
     return leaves | dict(flattened(tree))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from asr.arrays import Array
+from asr.confidence import Confidence
 from asr.features import FrontEnd
-from asr.recognizer.confidence import Confidence
 from asr.recognizer.word_models import WordModels
 from asr.settings import Settings
 

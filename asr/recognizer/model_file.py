@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import safetensors
 
+from asr.confidence import KINDS
 from asr.container import HEADER, pack, unpack
 from asr.decoding import Topology
 from asr.errors import AsrError, ModelError, OutputError
 from asr.families import family_named
 from asr.features import front_end_named
 from asr.output import check_writable
-from asr.recognizer.confidence import Confidence
 from asr.recognizer.migrations import from_version_1
 from asr.recognizer.model import Model, Summary
 from asr.recognizer.word_models import WordModels
@@ -115,7 +115,9 @@ def _model(saved: Saved) -> Model:
         settings=settings,
         front_end=front_end,
         hmms=WordModels(topology, family, emissions),
-        confidence=Confidence.load(saved.part("confidence")),
+        confidence=KINDS[saved["confidence.kind"]].load(
+            saved.part("confidence"), front_end, topology
+        ),
         summary=_summary(saved.part("summary"), len(words)),
         fingerprints=saved.array("fingerprints", np.int64, None, low=-np.inf, high=np.inf),
     )

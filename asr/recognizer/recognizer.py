@@ -11,18 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asr import audio
-from asr.arrays import Array, Packed, bounds_of, runs
+from asr.arrays import Array, Packed
 from asr.audio import Clip, Source
 from asr.container import shipped
 from asr.decoding import BACKGROUND
 from asr.errors import AudioError
-from asr.features.endpoints import MARGIN, Endpointer
 from asr.output import write_atomically
 from asr.parallel import chunks, ordered_map
 from asr.recognizer import model_file
+from asr.recognizer.judge import Judge
 from asr.recognizer.model import Model, Summary
-from asr.recognizer.result import Reason, Result, fault_of
-from asr.recognizer.scoring import Scorer
+from asr.recognizer.result import Result
 from asr.settings import Scoring, Settings, check_choice, check_threshold
 
 _CHUNK = 128  # clips read and scored together
@@ -31,12 +30,6 @@ _CHUNK = 128  # clips read and scored together
 class StatePath(NamedTuple):
     times: Array  # (frames,) seconds
     states: Array  # (frames,) the best word's state: 1, 2, ..., or 0 outside it
-
-
-class _Verdict(NamedTuple):
-    scores: Array  # (words,)
-    confidence: float
-    doubt: Reason  # to give if the confidence is too low
 
 
 def load(path: str | os.PathLike[str] | None = None) -> "Recognizer":
@@ -161,82 +154,33 @@ class Recognizer:
         self, spectra: Packed, scoring: Scoring = "viterbi", threshold: float | None = None
     ) -> list[Result]:
         """Recognize clips that the front end's analyzer has turned into band powers."""
-        verdicts = self._judge(spectra, scoring)
-        clips, pieces = self._pieces(spectra)
-        if len(clips):
-            of_pieces = self._judge(pieces, scoring)
-            for clip in set(clips.tolist()):
-                own = [of_pieces[at] for at in np.flatnonzero(clips == clip)]
-                verdicts[clip] = _reconciled(verdicts[clip], own, self.threshold())
         least, temperature = self.threshold(threshold), self.model.confidence.decision.temperature
-        return [
-            Result(self.words[scores.argmax()], confidence, None, self.words, scores, temperature)
-            if confidence >= least
-            else Result(None, confidence, doubt, self.words, scores, temperature)
-            for scores, confidence, doubt in verdicts
-        ]
+        results = []
+        for scores, word, confidence, doubt in self.judge.clips(spectra, scoring == "forward"):
+            confidence = round(confidence, 4)
+            answer, reason = (self.words[word], None) if confidence >= least else (None, doubt)
+            results.append(Result(answer, confidence, reason, self.words, scores, temperature))
+        return results
 
     def align(self, clip: Clip) -> StatePath:
         """The best word's path through its states."""
         front_end, topology = self.model.front_end, self.model.hmms.topology
         analyzer = front_end.analyzer
         spectra = analyzer.clips([clip.at(self.rate)])
-        features = front_end.extract(spectra.powers)
-        path = self._scorer.align(features).path
+        (heard,) = self.judge.frames(spectra.powers, self.model.confidence.decision.pause_activity)
+        features = heard.features
+        path = self.judge.scorer.align(features, table=heard.table).path
         frames = np.arange(len(path)) + features.shifts[0]
         samples = spectra.offsets[0] + len(analyzer.window) / 2 + frames * analyzer.hop
         places = path + 1 - topology.bounds[topology.chain_of[path]]
         return StatePath(samples / self.rate, np.where(path == BACKGROUND, 0, places))
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.model.hmms)
-
-    @cached_property
-    def _endpointer(self) -> Endpointer:
-        return Endpointer(self.model.front_end.analyzer)
+    def judge(self) -> Judge:
+        return Judge(self.model)
 
     def _recognize_clips(
         self, clips: list[Clip], scoring: Scoring, threshold: float
     ) -> list[Result]:
         spectra = self.model.front_end.analyzer.clips([clip.at(self.rate) for clip in clips])
         return self.recognize_spectra(spectra.powers, scoring, threshold)
-
-    def _judge(self, spectra: Packed, scoring: Scoring) -> list[_Verdict]:
-        model, verdicts, lengths = self.model, [], iter(spectra.lengths.tolist())
-        for batch in self._scorer.batches(model.front_end.extract(spectra)):
-            summed = self._scorer.scores(batch, forward=True) if scoring == "forward" else None
-            alignment = self._scorer.align(batch, None if summed is None else summed.argmax(axis=1))
-            scores = alignment.scores[:, : len(self.words)] if summed is None else summed
-            judged = model.confidence.probabilities(alignment, model.hmms.topology).tolist()
-            for own, (speech, right) in zip(scores, judged, strict=True):
-                fault = fault_of(next(lengths), model.front_end.analyzer.framing)
-                doubt = Reason.NOISE if speech < min(right, 0.5) else Reason.NOT_A_KNOWN_WORD
-                verdicts.append(
-                    _Verdict(own, 0.0 if fault else round(speech * right, 4), fault or doubt)
-                )
-        return verdicts
-
-    def _pieces(self, spectra: Packed) -> tuple[Array, Packed]:
-        """The separate sounds of the clips that have several, and which clip each is from."""
-        levels = Packed(self._endpointer.levels(spectra.rows), spectra.bounds)
-        found = self._endpointer.segments(levels)
-        same = found[1:, 0] == found[:-1, 0]
-        if not same.any():
-            return found[:0, 0], spectra
-        clips, first, last = found[np.r_[same, False] | np.r_[False, same], :3].T
-        first, last = (
-            np.maximum(first - MARGIN, 0),
-            np.minimum(last + MARGIN, spectra.lengths[clips]),
-        )
-        rows = spectra.rows[runs(spectra.bounds[clips] + first, last - first)]
-        return clips, Packed(rows, bounds_of(last - first))
-
-
-def _reconciled(whole: _Verdict, pieces: list[_Verdict], threshold: float) -> _Verdict:
-    """Choose between reading a clip as one word, as one word beside noises, or as several."""
-    spoken = [piece for piece in pieces if piece.confidence >= threshold]
-    # A phrase with a long pause in it scores better whole than its parts do.
-    if len(spoken) > 1 and sum(piece.scores.max() for piece in spoken) > whole.scores.max():
-        return _Verdict(whole.scores, 0.0, Reason.SEVERAL_WORDS)
-    return max([whole, *spoken], key=lambda one: one.confidence) if len(spoken) == 1 else whole

@@ -1,51 +1,38 @@
 """Clips of one word each: every word's score, and the best word's path."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from asr.arrays import Array
+from asr.confidence import Alignment
 from asr.decoding import FILLER, Network, decode, one_word
 from asr.features import Features
 from asr.recognizer.word_models import WordModels
 
 _BATCH_CELLS = 1 << 17  # frames times states: the table stays in the processor's cache
-_RULED_OUT = -1e6
-
-
-class Alignment(NamedTuple):
-    features: Features
-    table: Array  # (frames, states) log likelihoods
-    # (clips, words) Viterbi log likelihood ratios against background alone; then the filler's
-    scores: Array
-    chosen: Array  # (clips,) a word
-    path: Array  # (frames,) emission states under that word
 
 
 class Scorer:
     def __init__(self, hmms: WordModels) -> None:
         self.hmms, topology = hmms, hmms.topology
         self._n_words = topology.n_words
-        words = [*range(self._n_words), *[FILLER] * (FILLER in topology.words)]
-        self._network = Network(one_word(words), topology)
+        self.words = [*range(self._n_words), *[FILLER] * (FILLER in topology.words)]
+        self._network = Network(one_word(self.words), topology)
 
     def scores(self, features: Features, forward: bool = False) -> Array:
         """(clips, words) by the best path, or summed over all paths if `forward`."""
         parts = []
         for batch in self.batches(features):
-            table = self.hmms.log_likelihoods(batch.vectors.rows, forward)
+            table = self.hmms.log_likelihoods(batch, forward)
             parts.append(decode(self._network, table, batch.vectors.bounds, forward=forward).scores)
         return np.concatenate(parts)[:, : self._n_words]
 
     def align(
-        self, features: Features, chosen: Array | None = None, without: int | None = None
+        self, features: Features, chosen: Array | None = None, table: Array | None = None
     ) -> Alignment:
-        """With each clip's `chosen` word, or its best. `without` is a word to rule out."""
-        topology = self.hmms.topology
-        table = self.hmms.log_likelihoods(features.vectors.rows)
-        if without is not None:
-            table[:, topology.states(topology.chains(without))] = _RULED_OUT
+        """With each clip's `chosen` word, or its best; from `table`, if it is at hand."""
+        table = self.hmms.log_likelihoods(features) if table is None else table
         decoded = decode(self._network, table, features.vectors.bounds)
         scores = np.ascontiguousarray(decoded.scores)
         chosen = scores[:, : self._n_words].argmax(axis=1) if chosen is None else chosen

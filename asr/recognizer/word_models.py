@@ -9,6 +9,7 @@ import numpy as np
 from asr.arrays import Array
 from asr.decoding import BACKGROUND, Topology
 from asr.families import Family
+from asr.features import Features
 from asr.hmm import Emissions
 
 
@@ -22,18 +23,36 @@ class WordModels:
     def background(self) -> Emissions:
         return self.emissions.take(np.array([BACKGROUND]))
 
-    def log_likelihoods(self, vectors: Array, forward: bool = False) -> Array:
-        """(frames, states) float32. Viterbi takes each state's best Gaussian; `forward` sums."""
+    def log_likelihoods(
+        self, features: Features, forward: bool = False, pause_activity: float = 0
+    ) -> Array:
+        """(frames, states) float32. Viterbi takes each state's best Gaussian; `forward` sums.
+
+        Where there is less activity than `pause_activity`, no state beats the background.
+        """
         score = self.emissions.score if forward else self.emissions.best_score
-        return np.ascontiguousarray(score(self.emissions.encode(vectors)), np.float32)
+        table = np.ascontiguousarray(
+            score(self.emissions.encode(features.vectors.rows)), np.float32
+        )
+        if pause_activity:
+            pauses = features.activity < pause_activity
+            table[pauses, BACKGROUND] = table[pauses].max(axis=1)
+        return table
 
     def take(self, chains: Array | Sequence[int]) -> Self:
         """The background and the given chains, in that order."""
+        chains = np.asarray(chains, np.int64)
         emissions = self.emissions.take(np.append(BACKGROUND, self.topology.states(chains)))
         return replace(self, topology=self.topology.take(chains), emissions=emissions)
 
+    def apart(self) -> Self:
+        """With each chain as a word of its own."""
+        return replace(self, topology=replace(self.topology, words=np.arange(len(self.topology))))
+
     def joined(self, other: Self) -> Self:
         """This background and these chains, then the other's chains."""
+        if len(other.topology) == 0:
+            return self
         theirs = other.emissions.take(np.arange(1, other.emissions.n_states))
         emissions = self.emissions.joined([theirs])
         return replace(self, topology=self.topology.joined(other.topology), emissions=emissions)

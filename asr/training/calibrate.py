@@ -1,18 +1,20 @@
 """Fitting the confidence's weights to how the models score clips that they did not learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from asr.arrays import Array
+from asr.confidence import Checks, Decision, LikelihoodConfidence, logistic
+from asr.confidence.likelihood import EVIDENCE
 from asr.decoding import FILLER
 from asr.features import Features, FrontEnd
 from asr.parallel import ordered_map
-from asr.recognizer.confidence import EVIDENCE, Confidence, logistic
+from asr.recognizer import WordModels
 from asr.recognizer.scoring import Scorer
 from asr.training.examples import FOLDS, Batch
-from asr.training.word_training import Trained
 
 # The weights before any data is seen: see EVIDENCE for the columns.
 _PRIOR = np.array(
@@ -21,6 +23,8 @@ _PRIOR = np.array(
         [2.0, 0.7, 0.7, 0.0, 0.5, 1.0, 1.0, -0.5, -0.5, 0.0, 0.0],
     ]
 )
+UNFITTED = LikelihoodConfidence(Decision(), Checks(), _PRIOR)
+_RULED_OUT = -1e6
 _PRIOR_STRENGTH = 5.0
 _HELD_OUT_TAKES = 1000  # at most; half as many copies join them
 # How often each kind of clip is expected, for each clip of a word.
@@ -34,31 +38,37 @@ class HeldOut(NamedTuple):
     scorer: Scorer  # which has not learned from these clips
 
 
-def held_out(trained: Trained, examples: Sequence[list[Batch]], fold: int) -> Iterator[HeldOut]:
-    """One fold's batches."""
-    scorer = Scorer(trained.without_fold(fold))
-    for word, batches in zip(trained.models.topology.words.tolist(), examples, strict=True):
+def held_out(models: WordModels, examples: Sequence[list[Batch]], fold: int) -> Iterator[HeldOut]:
+    """One fold's batches, and models that were trained without it."""
+    scorer = Scorer(models)
+    for word, batches in zip(models.topology.words.tolist(), examples, strict=True):
         for batch in batches:
             if batch.fold == fold:
                 yield HeldOut(word, batch.takes, batch.features, scorer)
 
 
 def calibrate(
-    trained: Trained,
+    models: WordModels,
+    without_fold: Callable[[int], WordModels],
     front_end: FrontEnd,
     examples: Sequence[list[Batch]],
     noise_clips: Features,
     jobs: int | None,
-) -> Confidence:
-    """`noise_clips` must be noise that the models have not heard."""
-    words = trained.models.topology.words
+    prior: LikelihoodConfidence = UNFITTED,
+    prior_takes: int = 0,
+) -> LikelihoodConfidence:
+    """`noise_clips` must be noise that the models have not heard.
+
+    The weights start from `prior`, which rests on `prior_takes` takes.
+    """
+    words = models.topology.words
     spoken = [
         batch for word, own in zip(words, examples, strict=True) if word != FILLER for batch in own
     ]
-    share = _HELD_OUT_TAKES / sum(np.count_nonzero(batch.takes >= 0) for batch in spoken)
+    share = _HELD_OUT_TAKES / max(sum(np.count_nonzero(batch.takes >= 0) for batch in spoken), 1)
 
     def trials(fold: int) -> list[tuple[str, Array]]:
-        clips, rng = held_out(trained, examples, fold), np.random.default_rng(fold)
+        clips, rng = held_out(without_fold(fold), examples, fold), np.random.default_rng(fold)
         return [found for one in clips for found in _trials(one, front_end, share, fold, rng)]
 
     found = [trial for fold in ordered_map(trials, range(FOLDS), jobs) for trial in fold]
@@ -67,12 +77,13 @@ def calibrate(
         for kind in ("right", "wrong", "mock", "other")
     )
     if len(right) == 0:
-        return Confidence(_PRIOR)
-    noise, _ = _evidence(Scorer(trained.models), noise_clips)
+        return prior
+    noise, _ = _evidence(Scorer(models), noise_clips)
     strangers = [(mock, _OTHER_WORD_ODDS * len(right)), (other, _EXAMPLE_ODDS * len(right))]
-    is_speech = _fit(_PRIOR[0], right, [(noise, _NOISE_ODDS * len(right))])
-    is_word = _fit(_PRIOR[1], right, [(wrong, len(wrong)), *strangers])
-    return Confidence(np.array([is_speech, is_word]))
+    strength = _PRIOR_STRENGTH + min(prior_takes, _HELD_OUT_TAKES) / 4
+    is_speech = _fit(prior.weights[0], strength, right, [(noise, _NOISE_ODDS * len(right))])
+    is_word = _fit(prior.weights[1], strength, right, [(wrong, len(wrong)), *strangers])
+    return replace(prior, weights=np.array([is_speech, is_word]))
 
 
 def _trials(
@@ -106,13 +117,18 @@ def _evidence(
     """(clips, EVIDENCE) for each clip's best word, and (clips,) which that is."""
     rows, chosen = [], []
     for batch in scorer.batches(features):
-        alignment = scorer.align(batch, without=without)
-        rows.append(Confidence(_PRIOR).evidence(alignment, scorer.hmms.topology))
+        table, topology = scorer.hmms.log_likelihoods(batch), scorer.hmms.topology
+        if without is not None:
+            table[:, topology.states(topology.chains(without))] = _RULED_OUT
+        alignment = scorer.align(batch, table=table)
+        rows.append(UNFITTED.evidence(alignment, topology))
         chosen.append(alignment.chosen)
     return np.vstack(rows), np.concatenate(chosen)
 
 
-def _fit(prior: Array, positives: Array, negatives: list[tuple[Array, float]]) -> Array:
+def _fit(
+    prior: Array, strength: float, positives: Array, negatives: list[tuple[Array, float]]
+) -> Array:
     """Logistic regression drawn towards `prior`. Each set of negatives has a total weight."""
     x = np.vstack([positives, *(rows for rows, _ in negatives)])
     y = np.arange(len(x)) < len(positives)
@@ -122,7 +138,7 @@ def _fit(prior: Array, positives: Array, negatives: list[tuple[Array, float]]) -
             *(np.full(len(rows), total / max(len(rows), 1)) for rows, total in negatives),
         ]
     )
-    pull = np.diag(np.r_[0.2, np.ones(len(prior) - 1)]) * _PRIOR_STRENGTH
+    pull = np.diag(np.r_[0.2, np.ones(len(prior) - 1)]) * strength
     fitted = prior.copy()
     for _ in range(50):
         p = logistic(x @ fitted)

@@ -49,9 +49,7 @@ def discriminate(
     steps: Array | None = None
     for done in range(family.mmi_rounds):
         progress("contrasting", done, family.mmi_rounds)
-        # Each chain is scored by itself, as if it were a word.
-        apart = replace(models, topology=replace(models.topology, words=np.arange(chains)))
-        find = partial(_rival_posteriors, Scorer(apart), models.topology.words)
+        find = partial(_rival_posteriors, Scorer(models.apart()), models.topology.words)
         posteriors = list(ordered_map(find, pool, jobs))
         numerator, denominator = (
             soft_counts(models, batches, None, jobs).by_fold

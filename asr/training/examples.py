@@ -8,12 +8,12 @@ import numpy as np
 
 from asr.arrays import Array, Packed
 from asr.corpus import NOISE, UNKNOWN
-from asr.decoding import FILLER
 from asr.features import Features, FrontEnd
 from asr.parallel import ordered_map
 from asr.recognizer import Summary
 from asr.training import noise as noises
 from asr.training.augment import augment
+from asr.training.chains import Label, chain_members, owners_of
 from asr.training.spans import word_spans
 from asr.training.takes import Takes, vocabulary_of
 
@@ -43,7 +43,7 @@ class TrainingSet:
 
     takes: Takes
     chosen: Array  # indices of the takes in use, noise included
-    members: dict[str, Array]  # those of each label that is speech
+    members: dict[Label, Array]  # those of each chain
     spans: Array  # (takes, 2)
     folds: Array  # (takes,)
     noise: Array  # (pieces, frames, bands)
@@ -53,14 +53,11 @@ class TrainingSet:
     def of(cls, takes: Takes, among: Array | None, rng: np.random.Generator) -> "TrainingSet":
         chosen = np.flatnonzero(takes.usable if among is None else takes.usable & among)
         chosen = chosen[takes.fingerprints[chosen].argsort(kind="stable")]
-        grouped: dict[str, list[int]] = {}
-        for i in chosen.tolist():
-            grouped.setdefault(takes.words[i], []).append(i)
-        members = {word: np.array(grouped[word]) for word in sorted(grouped.keys() - NOISE)}
-        spans = [word_spans(part, takes.analyzer) for part in takes.spectra.batches(1 << 16)]
-        training_set = cls(
-            takes, chosen, members, np.vstack(spans), _deal(takes, members), np.empty(0)
+        spans = np.vstack(
+            [word_spans(part, takes.analyzer) for part in takes.spectra.batches(1 << 16)]
         )
+        members = chain_members(takes, chosen, spans)
+        training_set = cls(takes, chosen, members, spans, _deal(takes, members), np.empty(0))
         return training_set.with_new_noise(rng)
 
     def with_new_noise(self, rng: np.random.Generator) -> "TrainingSet":
@@ -73,53 +70,56 @@ class TrainingSet:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        return vocabulary_of(self.members)
+        return vocabulary_of(label.word for label in self.members)
 
     @property
-    def labels(self) -> list[str]:
-        """What gets a model: the words, then all other speech if there are examples of it."""
-        return [*self.words, *self.members.keys() & {UNKNOWN}]
+    def labels(self) -> list[Label]:
+        """What gets a chain."""
+        return list(self.members)
 
     @property
     def owners(self) -> Array:
-        """(labels,) each one's number among the words, or FILLER."""
-        return np.array([*range(len(self.words)), FILLER][: len(self.labels)])
+        return owners_of([label.word for label in self.members], self.words)
 
     @property
     def fingerprints(self) -> Array:
         return self.takes.fingerprints[self.chosen]
 
     def summary(self, history: list[float]) -> Summary:
-        counts = tuple(len(self.members[word]) for word in self.words)
-        spoken = [i for word in self.words for i in self.members[word].tolist()]
+        counts, spoken = dict.fromkeys(self.words, 0), []
+        for label, own in self.members.items():
+            if label.word != UNKNOWN:
+                counts[label.word] += len(own)
+                spoken += own.tolist()
         speakers = {self.takes.utterances[i].speaker for i in spoken} - {None}
         seconds = float(
             self.takes.spectra.lengths[spoken].sum() * self.takes.analyzer.framing.hop_seconds
         )
         negatives = len(self.chosen) - len(spoken)
-        return Summary(counts, negatives, len(speakers), seconds, tuple(history))
+        return Summary(tuple(counts.values()), negatives, len(speakers), seconds, tuple(history))
 
-    def frames_in(self, word: str) -> float:
+    def frames_in(self, label: Label) -> float:
         """The word's median length."""
-        return float(np.median(np.diff(self.spans[self.members[word]])))
+        return float(np.median(np.diff(self.spans[self.members[label]])))
 
-    def copies_of(self, word: str) -> int:
-        n = len(self.members[word])
-        return min(int(self.copies_share * max(_COPIES, n)), _COPIES_PER_TAKE * n, _MOST_COPIES)
+    def copies_of(self, label: Label) -> int:
+        n = len(self.members[label])
+        usual = min(self.copies_share * max(_COPIES, n), _COPIES_PER_TAKE * n, _MOST_COPIES)
+        return int(self.takes.front_end.copies_share * usual)
 
     def examples(
         self,
-        words: list[str],
+        labels: list[Label],
         front_end: FrontEnd,
         rng: np.random.Generator,
         jobs: int | None,
     ) -> list[list[Batch]]:
-        """Each word's batches. A take and its copies share a fold."""
+        """Each label's batches. A take and its copies share a fold."""
 
-        def batches(task: tuple[str, np.random.Generator]) -> list[Batch]:
-            word, own_rng = task
-            real = self.members[word]
-            copied = np.resize(own_rng.permutation(real), self.copies_of(word))
+        def batches(task: tuple[Label, np.random.Generator]) -> list[Batch]:
+            label, own_rng = task
+            real = self.members[label]
+            copied = np.resize(own_rng.permutation(real), self.copies_of(label))
             spectra, analyzer = self.takes.spectra, front_end.analyzer
             copies, copy_spans = augment(
                 spectra.take(copied), self.spans[copied], self.noise, analyzer, own_rng
@@ -140,16 +140,21 @@ class TrainingSet:
                     )
             return result
 
-        return list(ordered_map(batches, zip(words, rng.spawn(len(words)), strict=True), jobs))
+        return list(ordered_map(batches, zip(labels, rng.spawn(len(labels)), strict=True), jobs))
+
+    def background_frames(self, front_end: FrontEnd, rng: np.random.Generator) -> Packed:
+        """Features of noise, and as many of general sound if the front end knows any."""
+        noise = front_end.extract(self.noise_clips(rng)).vectors
+        return Packed.join([noise, Packed.of([front_end.background(len(noise.rows), rng)])])
 
     def noise_clips(self, rng: np.random.Generator) -> Packed:
         """Spectra of fresh clips that hold no word."""
-        clips = sum(len(own) + self.copies_of(word) for word, own in self.members.items())
+        clips = sum(len(own) + self.copies_of(label) for label, own in self.members.items())
         count = int(np.clip(_NOISE_SHARE * clips, *_NOISE_CLIPS))
         return noises.noise_clips(self.noise, self.takes.analyzer, count, rng)
 
 
-def _deal(takes: Takes, members: dict[str, Array]) -> Array:
+def _deal(takes: Takes, members: dict[Label, Array]) -> Array:
     """Each take's fold: by speaker where a word has several, so that held-out means unheard."""
     folds = np.zeros(len(takes), np.int64)
     turns: dict[str | None, int] = {}

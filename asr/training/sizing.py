@@ -7,7 +7,8 @@ import numpy as np
 from asr.arrays import Array
 from asr.errors import SettingsError
 from asr.families import family_named
-from asr.settings import Settings
+from asr.settings import MAX_STATES, Settings
+from asr.training.chains import Label
 from asr.training.examples import TrainingSet
 
 _STATES, _TYPICAL_SECONDS, _STATE_RANGE = 14, 0.4, (5, 24)
@@ -20,7 +21,7 @@ class Plan(NamedTuple):
     notes: list[str]  # where the settings asked for too much
 
 
-def plan(training_set: TrainingSet, labels: list[str], settings: Settings) -> Plan:
+def plan(training_set: TrainingSet, labels: list[Label], settings: Settings) -> Plan:
     """States follow a word's length; the other sizes, the square root of the frames at hand."""
     front_end, family = training_set.takes.front_end, family_named(settings.emission)
     lengths = np.array([training_set.frames_in(label) for label in labels])
@@ -28,6 +29,9 @@ def plan(training_set: TrainingSet, labels: list[str], settings: Settings) -> Pl
     # Long words hold their sounds longer, so states grow less than in proportion.
     states = _STATES * (lengths / front_end.analyzer.frames_in(_TYPICAL_SECONDS)) ** 0.8
     states = states.round().clip(*_STATE_RANGE).astype(np.int64)
+    if front_end.seconds_per_state:
+        states = lengths * front_end.analyzer.framing.hop_seconds / front_end.seconds_per_state
+        states = states.round().clip(_STATE_RANGE[0], MAX_STATES).astype(np.int64)
     states[:] = settings.states or states
     usual, most = family.sizes(frames, states)
     asked = getattr(settings, family.size_setting) if family.size_setting else None

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asr.arrays import Array, Packed
+from asr.confidence import Confidence, SimilarityConfidence
 from asr.corpus import Data, read_corpus
 from asr.errors import CorpusError
 from asr.families import family_named
 from asr.features import FrontEnd
+from asr.features.learned import Learned
 from asr.recognizer import Model, Recognizer
 from asr.settings import Settings
 from asr.training import sizing
 from asr.training.calibrate import calibrate
+from asr.training.directions import state_directions
 from asr.training.discriminate import discriminate
 from asr.training.examples import Batch, TrainingSet
 from asr.training.progress import Progress, quiet
@@ -29,7 +32,7 @@ _SAMPLE_FRAMES = 12_000, 6_000  # of speech and of background, to design codeboo
 log = logging.getLogger(__name__)
 
 
-class Learned(NamedTuple):
+class Training(NamedTuple):
     training_set: TrainingSet
     front_end: FrontEnd
     examples: list[list[Batch]]  # for each of the training set's labels
@@ -81,13 +84,22 @@ def fit(
     for text in notes:
         note(text)
     progress("calibrating", 0, 1)
-    unheard = front_end.extract(training_set.with_new_noise(rng).noise_clips(rng))
+    confidence: Confidence
+    if isinstance(front_end, Learned):
+        confidence = SimilarityConfidence.of(
+            state_directions(trained.models, front_end, examples, jobs), front_end
+        )
+    else:
+        unheard = front_end.extract(training_set.with_new_noise(rng).noise_clips(rng))
+        confidence = calibrate(
+            trained.models, trained.without_fold, front_end, examples, unheard, jobs
+        )
     model = Model(
         words=training_set.words,
         settings=settings,
         front_end=front_end,
         hmms=trained.models,
-        confidence=calibrate(trained, front_end, examples, unheard, jobs),
+        confidence=confidence,
         summary=training_set.summary(trained.history),
         fingerprints=training_set.fingerprints,
     )
@@ -101,7 +113,7 @@ def learn(
     rng: np.random.Generator,
     jobs: int | None,
     progress: Progress,
-) -> Learned:
+) -> Training:
     """Size the models, augment, design the background or codebooks, run Baum-Welch, then MMI."""
     family = family_named(settings.emission)
     training_set = replace(TrainingSet.of(takes, among, rng), copies_share=family.copies_share)
@@ -111,16 +123,16 @@ def learn(
     progress("augmenting", 0, 1)
     front_end = _fitted(takes.front_end, training_set, rng)
     examples = training_set.examples(training_set.labels, front_end, rng, jobs)
-    noise_clips = front_end.extract(training_set.noise_clips(rng)).vectors
+    noise_clips = training_set.background_frames(front_end, rng)
     speech, noise = _sample_frames(examples, noise_clips, rng)
-    background = family.background(speech, noise, front_end.widths, int(plan.sizes.max()), jobs)
+    background = family.background(speech, noise, front_end, int(plan.sizes.max()), jobs)
     ready = prepared(family, background, examples, jobs)
     trained = train_words(
         family, background, training_set.owners, plan, ready, noise_clips, jobs, progress
     )
     models, steps = discriminate(trained.models, ready, rng, jobs, progress)
     trained = trained._replace(models=models, steps=steps)
-    return Learned(training_set, front_end, examples, trained, plan.notes)
+    return Training(training_set, front_end, examples, trained, plan.notes)
 
 
 def _fitted(front_end: FrontEnd, training_set: TrainingSet, rng: np.random.Generator) -> FrontEnd:

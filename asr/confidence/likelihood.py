@@ -1,7 +1,7 @@
-"""How far to trust a word: evidence from its path, weighed by two logistic regressions.
+"""Confidence for any front end: likelihoods along the path, weighed by two logistic regressions.
 
-One asks whether the clip holds speech at all, and the other whether it is that word. The
-confidence is the product of their probabilities.
+Each model fits its own. One asks whether the clip holds speech at all, and the other whether it is
+that word. The confidence is the product of their probabilities.
 """
 
 import math
@@ -11,10 +11,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from asr.arrays import Array
+from asr.confidence.base import Alignment, Confidence, logistic
 from asr.decoding import BACKGROUND, Topology
+from asr.features import Features, FrontEnd
 from asr.jit import kernel, lanes, select, unordered_add
-from asr.recognizer.scoring import Alignment
-from asr.saved import Positive, Saved, Share, Tree
+from asr.saved import Positive, Saved
 
 EVIDENCE = (
     "constant",
@@ -45,27 +46,23 @@ class Scales(NamedTuple):
     least_contrast: Positive = 0.01
     full_length: Positive = 15.0  # frames
     log_weight: Positive = 2.0  # of contrast and length
-
-
-class Decision(NamedTuple):
-    threshold: Share = 0.2  # the least confidence that gives a word, by default
-    # Frames overlap and share deltas, so their log likelihoods overstate the odds about this much.
-    temperature: Positive = 12.0
+    speech_lift: Positive = 3.0  # of some state over the background, for a frame to be speech
 
 
 @dataclass(frozen=True, eq=False)
-class Confidence:
+class LikelihoodConfidence(Confidence):
     weights: Array  # (2, EVIDENCE)
     scales: Scales = Scales()
-    decision: Decision = Decision()
+
+    kind = "likelihood"
 
     @classmethod
-    def load(cls, saved: Saved) -> Self:
+    def load(cls, saved: Saved, front_end: FrontEnd, topology: Topology) -> Self:
         weights = saved.array("weights", np.float64, 2, len(EVIDENCE))
-        return cls(weights, saved.record("scales", Scales), saved.record("decision", Decision))
+        return cls(*cls._shared(saved), weights, saved.record("scales", Scales))
 
-    def saved(self) -> Tree:
-        return {"weights": self.weights, "scales": self.scales, "decision": self.decision}
+    def speech(self, features: Features, table: Array, front_end: FrontEnd) -> Array:
+        return table.max(axis=1) > table[:, BACKGROUND] + self.scales.speech_lift
 
     def evidence(self, alignment: Alignment, topology: Topology) -> Array:
         """(clips, EVIDENCE)."""
@@ -86,13 +83,8 @@ class Confidence:
         )
         return result
 
-    def probabilities(self, alignment: Alignment, topology: Topology) -> Array:
-        """(clips, 2) that each clip is speech, and that it is then the chosen word."""
+    def probabilities(self, alignment: Alignment, front_end: FrontEnd, topology: Topology) -> Array:
         return logistic((self.evidence(alignment, topology)[:, None] * self.weights).sum(axis=2))
-
-
-def logistic(log_odds: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 @kernel

@@ -1,0 +1,89 @@
+"""What the two kinds of confidence share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from asr.arrays import Array
+from asr.decoding import Topology
+from asr.features import Features, FrontEnd
+from asr.saved import Frames, Positive, Range, Saved, Share, Tree
+
+_Seconds = Annotated[float, Range(0.01, 10)]
+_LogOdds = Annotated[float, Range(-100, 100)]
+
+
+class Alignment(NamedTuple):
+    """Clips, each read as one word."""
+
+    features: Features
+    table: Array  # (frames, states) log likelihoods
+    # (clips, words) Viterbi log likelihood ratios against background alone; then the filler's
+    scores: Array
+    chosen: Array  # (clips,) a word
+    path: Array  # (frames,) emission states under that word
+
+
+class Decision(NamedTuple):
+    threshold: Share = 0.2  # the least confidence that gives a word, by default
+    # Frames overlap and share deltas, so their log likelihoods overstate the odds about this much.
+    temperature: Positive = 12.0
+    # In a clip's frames with less activity than this, no state may beat the background.
+    pause_activity: Share = 0.0
+    word_cost: Positive = 30.0  # log likelihood, for each word of several
+    brief_frames: Frames = 12  # a shorter sound, such as a click, gains less and so costs less
+    # Added to a word's log odds. Most of what a stream holds is no word, and more so mid-speech.
+    in_stream: _LogOdds = -2.2
+    anywhere: _LogOdds = 0.0
+    in_sentence: _LogOdds = 0.0  # where its neighbours and the grammar vouch for it
+
+
+class Checks(NamedTuple):
+    """What rules a word out, however well it matches."""
+
+    least_confidence: Share = 0.05  # below it, a word keeps its own confidence and reason
+    shortest: Share = 0.25  # of its usual length
+    longest: Positive = 2.5  # times that
+    near_decibels: Positive = 10.0  # speech this near a word's peak is the same talker's
+    stray_seconds: _Seconds = 0.14  # of such speech outside the words, in a clip
+    before_seconds: _Seconds = 0.4  # in a stream, so long before a word must be free of it
+    after_seconds: _Seconds = 0.3
+    adjacent_seconds: _Seconds = 0.06  # but for this much
+    # Earlier talk makes it likelier that a word is only more of it: log odds per second of talk.
+    talk_seconds: _Seconds = 2.5
+    talk_cost: Annotated[float, Range(0, 100)] = 8.0
+    # Of the score: how much better any other row of words may explain the sound.
+    rival_share: Positive = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence(ABC):
+    decision: Decision
+    checks: Checks
+
+    kind: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def load(cls, saved: Saved, front_end: FrontEnd, topology: Topology) -> Self: ...
+
+    @abstractmethod
+    def probabilities(self, alignment: Alignment, front_end: FrontEnd, topology: Topology) -> Array:
+        """(clips, 2) that each clip is more than noise, and that it is then the chosen word."""
+
+    @abstractmethod
+    def speech(self, features: Features, table: Array, front_end: FrontEnd) -> Array:
+        """(frames,) whether each holds speech, of any word."""
+
+    def saved(self) -> Tree:
+        return {"kind": self.kind} | {one.name: getattr(self, one.name) for one in fields(self)}
+
+    @staticmethod
+    def _shared(saved: Saved) -> tuple[Decision, Checks]:
+        return saved.record("decision", Decision), saved.record("checks", Checks)
+
+
+def logistic(log_odds: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)

@@ -1,0 +1,54 @@
+"""What a front end makes of some clips."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from asr.arrays import Array, Packed, bounds_of, runs
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A front end may trim or pad a clip's ends."""
+
+    vectors: Packed  # (frames, dimensions) float32
+    energy: Array  # (frames,) float32 log level, in the front end's own units
+    activity: Array  # (frames,) float32 from 0 in a pause to 1 in the foreground sound
+    shifts: Array  # (clips,) add to a frame's number here to get its number in the spectra
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        rest = zip(*((part.energy, part.activity, part.shifts) for part in parts), strict=True)
+        return cls(Packed.join([part.vectors for part in parts]), *map(np.concatenate, rest))
+
+    def gathered(self, rows: Array, lengths: Array, shifts: Array | None = None) -> "Features":
+        """The given rows, as clips of the given lengths."""
+        vectors = Packed(self.vectors.rows.take(rows, axis=0), bounds_of(lengths))
+        shifts = np.zeros(len(vectors), np.int64) if shifts is None else shifts
+        return Features(vectors, self.energy[rows], self.activity[rows], shifts)
+
+    def take(self, clips: Array) -> "Features":
+        """A copy of the chosen clips."""
+        lengths = self.vectors.lengths[clips]
+        return self.gathered(runs(self.vectors.bounds[clips], lengths), lengths, self.shifts[clips])
+
+    def cut(self, starts: Array, ends: Array) -> "Features":
+        """Each stretch of rows, as a clip."""
+        return self.gathered(runs(starts, ends - starts), ends - starts)
+
+    def as_one_clip(self) -> "Features":
+        return Features(Packed.of([self.vectors.rows]), self.energy, self.activity, self.shifts[:1])
+
+    def batches(self, frames: int) -> Iterator["Features"]:
+        """Views of whole clips, about `frames` frames at a time."""
+        bounds = self.vectors.bounds
+        for clips in self.vectors.slices(frames):
+            rows = slice(bounds[clips.start], bounds[clips.stop])
+            yield Features(
+                self.vectors.part(clips), self.energy[rows], self.activity[rows], self.shifts[clips]
+            )

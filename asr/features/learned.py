@@ -1,0 +1,149 @@
+"""The learned front end: the encoder's direction for each frame, with a few cepstra beside it."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from asr.arrays import Array, Generator, Packed, bounds_of, runs
+from asr.container import shipped, unpack
+from asr.features.encoder import STRIDE, Encoder, EncoderStream
+from asr.features.features import Features
+from asr.features.front_end import FrontEnd
+from asr.features.general import GeneralSound
+from asr.features.mfcc import mel_filterbank
+from asr.features.spectrum import Analyzer, Framing
+from asr.matmul import matmul
+from asr.saved import Positive, Saved, Tree, require
+
+RATE, BANDS, TOP = 16_000, 48, 7600.0  # of the bands that the encoder was trained on, in Hz
+SILENCE, SOUND = -2, -1  # the direction's last two axes; the others say which speech sound it is
+_TILT_CORNER = 700.0  # Hz
+
+
+class Balance(NamedTuple):
+    """Lengths in the feature space, where a state's deviation is 1."""
+
+    direction: Positive = 5.5
+    cepstra: Positive = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Learned(FrontEnd):
+    gains: Array  # (bands,) float32: bring the analyzer's powers to what the encoder knows
+    encoder: Encoder
+    general: GeneralSound
+    balance: Balance = Balance()
+
+    levels_each_clip = False
+    filler_chains = 24
+    least_variance = 1.0
+    seconds_per_state = 0.034
+
+    @classmethod
+    def at(cls, rate: int) -> Self:
+        analyzer, gains = analysis(rate)
+        return cls(analyzer, gains, *_shipped())
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        analyzer, (encoder, general, balance) = Analyzer.load(saved.part("analyzer")), _parts(saved)
+        require(analyzer.bands <= encoder.bands, "the encoder does not fit the analyzer")
+        gains = saved.array("gains", np.float32, analyzer.bands, low=0, high=1000)
+        return cls(analyzer, gains, encoder, general, balance)
+
+    def saved(self) -> Tree:
+        return super().saved() | {"encoder": self.encoder.saved(), "general": self.general.saved()}
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """The direction in two halves, and the cepstra."""
+        n = len(self.encoder.output.bias) // STRIDE
+        return n // 2, n - n // 2, self.encoder.bypass.shape[1] // STRIDE
+
+    def extract(self, spectra: Packed) -> Features:
+        if not spectra.lengths.all():  # an empty clip gets one silent frame
+            bounds = bounds_of(np.maximum(spectra.lengths, 1))
+            rows = np.zeros((bounds[-1], self.analyzer.bands), np.float32)
+            rows[runs(bounds[:-1], spectra.lengths)] = spectra.rows
+            spectra = Packed(rows, bounds)
+        return self._features(*self.encoder(spectra, self.gains), spectra)
+
+    def background(self, count: int, rng: Generator) -> Array:
+        chances = self.general.counts / self.general.counts.sum()
+        return rng.choice(self.general.codewords, count, p=chances)
+
+    def open_stream(self) -> "_Stream":
+        return _Stream(self)
+
+    def directions(self, vectors: Array) -> Array:
+        """(frames, n) unit vectors, from (frames, dimensions) features."""
+        return vectors[:, : -self.widths[-1]] / np.float32(self.balance.direction)
+
+    def commonness(self, directions: Array) -> Array:
+        """(frames,) each one's cosine with the nearest codeword of general sound."""
+        return matmul(directions, self._general_directions).max(axis=1)
+
+    @cached_property
+    def _general_directions(self) -> Array:
+        """(n, codewords) unit vectors."""
+        means = self.directions(self.general.codewords).T
+        return np.ascontiguousarray(means / np.maximum(np.linalg.norm(means, axis=0), 1e-6))
+
+    def _features(self, learned: Array, cepstra: Array, spectra: Packed) -> Features:
+        n = learned.shape[1]
+        learned /= np.sqrt(np.einsum("ij,ij->i", learned, learned) + np.float32(1e-12))[:, None]
+        vectors = np.empty((len(learned), self.dimensions), np.float32)
+        np.multiply(learned, self.balance.direction, out=vectors[:, :n])
+        # The noise in a pause has cepstra too, but they say nothing of the word.
+        activity = 1 - learned[:, SILENCE] ** 2
+        np.multiply(cepstra, self.balance.cepstra * activity[:, None], out=vectors[:, n:])
+        energy = np.log(matmul(spectra.rows, self.gains[:, None])[:, 0] + np.float32(1e-30))
+        return Features(
+            Packed(vectors, spectra.bounds), energy, activity, np.zeros(len(spectra), np.int64)
+        )
+
+
+class _Stream:
+    def __init__(self, front_end: Learned) -> None:
+        self._front_end = front_end
+        self.delay = front_end.encoder.look_ahead - 1
+        self._encoder = EncoderStream(front_end.encoder, front_end.gains)
+        self._waiting = np.empty((0, front_end.analyzer.bands), np.float32)
+
+    def push(self, powers: Array, last: bool = False) -> Features:
+        waiting = np.concatenate([self._waiting, powers])
+        learned, cepstra = (rows[: len(waiting)] for rows in self._encoder.push(powers, last))
+        self._waiting = waiting[len(learned) :]
+        return self._front_end._features(learned, cepstra, Packed.of([waiting[: len(learned)]]))
+
+
+def analysis(rate: int) -> tuple[Analyzer, Array]:
+    """Those of the encoder's bands that fit under `rate`, and (bands,) gains to level them.
+
+    The gains undo the difference that the rate makes to pre-emphasis, and some of the rest.
+    """
+    framing = Framing()
+    usual = Analyzer(RATE, mel_filterbank(RATE, framing.fft_size(RATE), BANDS, TOP), framing)
+    hertz = np.linspace(0, RATE / 2, usual.filterbank.shape[1])
+    bands = np.count_nonzero(~usual.filterbank[:, hertz > rate / 2].any(axis=1))
+    analyzer = Analyzer(
+        rate, mel_filterbank(rate, framing.fft_size(rate), BANDS, TOP)[:bands], framing
+    )
+    gains = usual.emphasis[:bands] / analyzer.emphasis / (1 + usual.centres[:bands] / _TILT_CORNER)
+    return analyzer, gains.astype(np.float32)
+
+
+def _parts(saved: Saved) -> tuple[Encoder, GeneralSound, Balance]:
+    encoder = Encoder.load(saved.part("encoder"))
+    outputs, bypassed = len(encoder.output.bias), encoder.bypass.shape[1]
+    fits = outputs % STRIDE == bypassed % STRIDE == 0 and min(outputs, bypassed) > 2 * STRIDE
+    require(fits, "the encoder's outputs do not fit")
+    general = GeneralSound.load(saved.part("general"), (outputs + bypassed) // STRIDE)
+    return encoder, general, saved.record("balance", Balance)
+
+
+@cache
+def _shipped() -> tuple[Encoder, GeneralSound, Balance]:
+    return _parts(Saved(unpack(shipped("encoder.safetensors").read_bytes())))
