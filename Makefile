@@ -43,8 +43,8 @@ bench: $(VENV)/.has-bench fsdd-data
 bench-large: $(VENV)/.has-bench
 	$(BIN)/python scripts/bench/large.py build/large
 
-digit-model: $(VENV)/.has-voices fsdd-data
-	$(BIN)/python scripts/digit_model.py build/fsdd build/voices models/digits-en.asr
+digit-model: $(VENV)/.has-demo
+	$(BIN)/python scripts/digit_model.py "$(UNLABELLED)/ocean" models/digits-en.asr
 
 # UNLABELLED is a folder of the corpora that models/README.md lists.
 encoder: $(VENV)/.has-encoder

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 from asr.errors import AsrError
 
 if TYPE_CHECKING:
+    from asr.decoding.grammar import Grammar
     from asr.evaluation.check import check
     from asr.evaluation.crossval import crossval
     from asr.evaluation.evaluate import evaluate
     from asr.evaluation.tune import tune
     from asr.live import Listener
-    from asr.recognizer import Reason, Recognizer, Result, load
+    from asr.recognizer import Reason, Recognizer, Result, Sentence, load
     from asr.settings import Settings
     from asr.training.adapt import adapt
     from asr.training.train import train
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AsrError",
+    "Grammar",
     "Listener",
     "Reason",
     "Recognizer",
     "Result",
+    "Sentence",
     "Settings",
     "adapt",
     "check",
@@ -36,10 +39,12 @@ __all__ = [
 
 # Imported on first use, so that `asr --help` and `asr.hmm` load only what they need.
 _HOMES = {
+    "Grammar": "decoding.grammar",
     "Listener": "live",
     "Reason": "recognizer",
     "Recognizer": "recognizer",
     "Result": "recognizer",
+    "Sentence": "recognizer",
     "Settings": "settings",
     "adapt": "training.adapt",
     "check": "evaluation.check",

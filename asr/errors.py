@@ -23,3 +23,7 @@ class OutputError(AsrError):
 
 class SettingsError(AsrError, ValueError):
     """An option is out of range."""
+
+
+class GrammarError(AsrError):
+    """A grammar cannot be read, or does not fit the model."""

@@ -9,6 +9,7 @@ from typing import IO
 from asr.errors import OutputError
 
 Destination = str | os.PathLike[str] | IO[bytes]
+Input = str | os.PathLike[str] | None
 
 TABLE_HEADER = "path,speaker,word,answer,best,confidence,correct,reason"
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm"), "table": (".csv",)}
@@ -50,6 +51,30 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         draft.replace(target)
 
 
+def write_new(paths: Iterable[Path], content: bytes) -> Path:
+    """Under the first of the names that is free, even if another program wants the same one."""
+    for path in paths:
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise OutputError(f"{path}: cannot write: {error.strerror}") from None
+        try:
+            write_atomically(path, content)
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+        return path
+    raise OutputError("there is no free name to write under")
+
+
+def check_not_an_input(path: str | os.PathLike[str], inputs: Iterable[Input]) -> None:
+    for other in filter(None, inputs):
+        if os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other):
+            raise OutputError(f"{path}: cannot write: it is also an input")
+
+
 def write_result(destination: Destination, content: bytes) -> None:
     """To a path, atomically, or to a binary file object."""
     if isinstance(destination, str | os.PathLike):
@@ -59,16 +84,15 @@ def write_result(destination: Destination, content: bytes) -> None:
 
 
 def check_result_path(
-    path: str | os.PathLike[str], kind: str, inputs: Iterable[str | os.PathLike[str]] = ()
+    path: str | os.PathLike[str], kind: str, inputs: Iterable[Input] = ()
 ) -> None:
     """Refuse a path for a plot, report or table that would replace a recording or a manifest."""
     path, suffixes = Path(path), _SUFFIXES[kind]
     if path.suffix.lower() not in suffixes:
         raise OutputError(f"{path}: the name of a {kind} must end in {' or '.join(suffixes)}")
     check_writable(path)
+    check_not_an_input(path, inputs)
     if path.exists():
-        if any(os.path.exists(other) and path.samefile(other) for other in inputs):
-            raise OutputError(f"{path}: cannot write: it is also an input")
         with path.open("rb") as file:
             start = file.read(len(TABLE_HEADER) + 3)
         if kind == "table" and start and TABLE_HEADER.encode() not in start:

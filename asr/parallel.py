@@ -110,9 +110,3 @@ def _start_child(work: Callable[[Any], Any]) -> None:
 
 def _work_in_child(item: Any) -> Any:
     return _child_work(item)
-
-
-def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while chunk := list(islice(rest, size)):
-        yield chunk

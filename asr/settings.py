@@ -9,7 +9,7 @@ from asr.plugins import FAMILIES, FRONT_ENDS, plugin
 
 Scoring = Literal["viterbi", "forward"]
 
-MAX_STATES = 100
+MAX_STATES = 400
 MAX_MODEL_RATE = 16_000
 LIMITS = {
     "states": (1, MAX_STATES),

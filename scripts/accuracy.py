@@ -1,6 +1,7 @@
 """Measure accuracy on real speech, with 95% intervals, and print Markdown tables.
 
-    python scripts/accuracy.py [splits] [tasks] [families] [adaptation] [listening] [digits]
+    python scripts/accuracy.py [splits] [tasks] [families] [adaptation] [listening]
+        [strings] [wake_words] [digits]
 
 Without arguments it runs them all. The corpora are described in docs/benchmarks.md.
 """
@@ -12,10 +13,10 @@ from itertools import product, starmap
 
 import numpy as np
 import splits
+from rapidfuzz.distance import Levenshtein
 from splits import Utterances, part
 
 import asr
-from asr.audio import load, open_audio
 from asr.evaluation.metrics import NO_WORD, Evaluation, Share
 from asr.plugins import FAMILIES, FRONT_ENDS
 
@@ -182,27 +183,82 @@ def listening(front_ends: Iterable[str] = ("learned", "mfcc")) -> None:
     table(head, starmap(row, product(front_ends, names)))
 
 
-def digits() -> None:
-    model, right = asr.load(), 0
-    for path in sorted((splits.corpora() / "digit-strings").glob("*.flac")):
-        with open_audio(path) as stream:
-            heard = [event.word for event in asr.Listener(model, stream.rate).listen(stream.blocks)]
-        right += 5 - splits.word_errors(path.stem.split("_"), heard)
-    strangers = asr.evaluate(model, splits.strangers())
-    saved = [
-        model.recognize(load(p)).word == "7" for p in (splits.corpora() / "as-saved").iterdir()
-    ]
+def digits(model: asr.Recognizer | None = None) -> None:
+    model, corpora = model or asr.load(), splits.corpora()
+    strangers, strings = asr.evaluate(model, splits.strangers()), corpora / "connected/test.csv"
+    saved = [model.recognize(path).word == "7" for path in (corpora / "as-saved").iterdir()]
+    home = [(path, path.stem.split("_")) for path in (corpora / "digit-strings").glob("*.flac")]
+    several = [u.source for u in part("connected/test") if len(u.text) > 1]
+    near, others = splits.not_digits()
     rows = [
         ["Strangers, best word is right", percent(strangers.forced)],
         ["Strangers, with default rejection", percent(strangers.overall)],
-        ["Digit strings", f"{right} of 15"],
+        ["Commands accepted", percent(asr.evaluate(model, near).false_accepts)],
+        ["Other words accepted", percent(asr.evaluate(model, others).false_accepts)],
+        ["Strings, word errors", errors(asr.evaluate(model, strings, count=(1, 20)))],
+        ["The same, threshold 0", errors(asr.evaluate(model, strings, count=(1, 20), threshold=0))],
+        ["Home recordings", errors(asr.evaluate(model, home))],
+        [
+            "Strings taken for one digit",
+            percent(Share.of(r.word is not None for r in model.recognize_many(several))),
+        ],
         ["File formats", f"{sum(saved)} of {len(saved)}"],
+        *(
+            [f"Per hour of {name}", f"{false_triggers(model, name):.1f}"]
+            for name in ("talk", "home")
+        ),
     ]
     table(["Built-in model", "Result"], rows)
 
 
+def errors(evaluation: Evaluation) -> str:
+    return f"{percent(evaluation.word_errors)}; {evaluation.strings} of strings right"
+
+
+def strings() -> None:
+    """Models that know "oh" as a word of its own. It counts as 0."""
+    from synthesize_digits import espeak
+
+    rng, test = np.random.default_rng(0), part("connected/test")
+    oh = [(espeak("oh", f"en-us+{kind}{n}", rng), "oh") for kind in "mf" for n in range(1, 5)]
+
+    def row(name: str, data: list[object]) -> list[object]:
+        model, figures = asr.train(data), []
+        for threshold in (0, None):
+            found = model.recognize_many(
+                (u.source for u in test), count=(1, 20), threshold=threshold
+            )
+            texts = [(u.word, one.text or "") for u, one in zip(test, found, strict=True)]
+            pairs = [[text.replace("oh", "0").split() for text in pair] for pair in texts]
+            wrong = sum(starmap(Levenshtein.distance, pairs))
+            figures.append(percent(Share(wrong, sum(len(said) for said, _ in pairs))))
+        return [name, *figures]
+
+    data = {"Isolated takes": part("fsdd/train") + oh, "Transcripts": part("connected/train")}
+    table(["Trained on", "Digit errors, threshold 0", "By default"], starmap(row, data.items()))
+
+
+def wake_words(names: Iterable[str] = ("zero", "seven", "shuzi", "beijing-city")) -> None:
+    """One two-syllable word from each speaker's five takes; talk follows each test take at once."""
+
+    def row(name: str) -> list[object]:
+        found, rates = [], []
+        for takes, test in splits.wake_word(name):
+            model = asr.train(takes)
+            found.append(delays(model, *splits.before_talk(test, model.rate), anywhere=True))
+            rates.append(false_triggers(model, "talk", anywhere=True))
+        heard = np.concatenate(found)
+        late = "{:.2f}, {:.2f}".format(*np.quantile(heard[heard < np.inf], [0.5, 0.95]))
+        return [name, percent(Share.of((heard < np.inf).tolist())), f"{np.mean(rates):.1f}", late]
+
+    table(["Wake word", "Found", "Per hour of talk", "Delay"], map(row, names))
+
+
 if __name__ == "__main__":
     sections = {"splits": default_splits}
-    sections |= {run.__name__: run for run in (tasks, families, adaptation, listening, digits)}
+    sections |= {
+        run.__name__: run
+        for run in (tasks, families, adaptation, listening, strings, wake_words, digits)
+    }
     for section in sys.argv[1:] or sections:
         sections[section]()

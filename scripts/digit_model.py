@@ -1,79 +1,92 @@
-"""Build the built-in digit model from FSDD and synthesized voices. See models/README.md.
+"""Build the built-in digit model. See models/README.md.
 
-    python scripts/digit_model.py FSDD_MANIFESTS_FOLDER WORK_FOLDER MODEL
+    python scripts/digit_model.py SPEECHOCEAN762_FOLDER MODEL
 
-Needs espeak-ng and flite on the path, and downloads three Piper voices. Synthesized takes are
-kept in WORK_FOLDER, and reused.
+Needs ASR_CORPORA, and espeak-ng and flite on the path.
 """
 
 import io
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
-from synthesize_digits import DIGITS, RATE, espeak
+from splits import part
+from synthesize_digits import DIGITS, espeak
 
 import asr
 from asr.audio import Clip
+from asr.corpus import UNKNOWN, Utterance, read_corpus
+from asr.training.chains import owners_of
 
-Voice = Callable[[str, np.random.Generator], Clip]
+SPELLINGS = {name: str(digit) for digit, name in enumerate(DIGITS)} | {"oh": "0"}
+# Common words that are near a digit. Each gets a chain, which then stands for other speech.
+OTHERS = "no go yes up down on off right left stop what hi hey you".split()
 ACCENTS = ["en-us", "en-gb", "en-gb-x-rp", "en-gb-scotland", "en-029"]
 VARIANTS = ["m1", "m3", "m7", "f1", "f2", "f3", "f4", "f5", "klatt", "klatt2", "Annie", "linda"]
-PIPER = {
-    "ljspeech": ("en/en_US/ljspeech/medium/en_US-ljspeech-medium", 40),
-    "john": ("en/en_US/john/medium/en_US-john-medium", 25),
-    "cori": ("en/en_GB/cori/high/en_GB-cori-high", 20),
-}
+VOICES = {"espeak": 8, "slt": 6, "awb": 3, "rms": 3, "kal16": 2}  # takes of each word
 
 
-def any_espeak(text: str, rng: np.random.Generator) -> Clip:
-    return espeak(text, f"{rng.choice(ACCENTS)}+{rng.choice(VARIANTS)}", rng)
-
-
-def flite(name: str, text: str, rng: np.random.Generator) -> Clip:
+def flite(text: str, voice: str, rng: np.random.Generator) -> Clip:
     stretch = f"duration_stretch={rng.uniform(0.85, 1.3)}"
-    command = ["flite", "-voice", name, "--setf", stretch, "-t", text, "-o", "/dev/stdout"]
+    command = ["flite", "-voice", voice, "--setf", stretch, "-t", text, "-o", "/dev/stdout"]
     sound = subprocess.run(command, capture_output=True, check=True).stdout
     return Clip(*soundfile.read(io.BytesIO(sound), dtype="float32"))
 
 
-def piper(voice: PiperVoice, text: str, rng: np.random.Generator) -> Clip:
-    config = SynthesisConfig(length_scale=rng.uniform(0.9, 1.3), noise_scale=0.8)
-    chunk = next(iter(voice.synthesize(text + rng.choice([".", "!", "?", ","]), config)))
-    return Clip(chunk.audio_float_array, chunk.sample_rate)
-
-
-def voices() -> Iterator[tuple[str, Voice, int]]:
-    """Each voice's name, the voice, and its takes of each digit."""
-    yield "espeak", any_espeak, 25
-    for name, takes in (("slt", 20), ("awb", 10), ("rms", 10), ("kal16", 10)):
-        yield name, partial(flite, name), takes
-    for name, (path, takes) in PIPER.items():
-        model, config = (
-            hf_hub_download("rhasspy/piper-voices", path + end) for end in (".onnx", ".onnx.json")
-        )
-        yield name, partial(piper, PiperVoice.load(model, config)), takes
-
-
-def synthesize(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def synthesized() -> Iterator[Utterance]:
     rng = np.random.default_rng(0)
-    for name, voice, takes in voices():
-        for take, digit in np.ndindex(takes, 10):
-            if not (path := folder / f"{digit}_{name}_{take}.wav").exists():
-                samples, rate = voice(DIGITS[digit], rng)
-                # Played faster or slower, a voice belongs to someone smaller or larger.
-                samples = Clip(samples, round(rate * rng.uniform(0.9, 1.15))).at(RATE)
-                soundfile.write(path, 0.7 * samples / abs(samples).max(), RATE, "PCM_16")
+    for text in [*SPELLINGS, *OTHERS]:
+        for voice in (voice for voice, takes in VOICES.items() for _ in range(takes)):
+            if voice == "espeak":
+                samples, rate = espeak(text, f"{rng.choice(ACCENTS)}+{rng.choice(VARIANTS)}", rng)
+            else:
+                samples, rate = flite(text, voice, rng)
+            # Played faster or slower, a voice belongs to someone smaller or larger.
+            clip = Clip(samples, round(rate * rng.uniform(0.9, 1.15)))
+            yield Utterance(clip, text if text == "oh" else SPELLINGS.get(text, text), voice)
+
+
+def strings(speechocean: Path) -> Iterator[Utterance]:
+    """Its rows of digits."""
+    for one in read_corpus([speechocean / "train", speechocean / "test"]).utterances:
+        if set(names := [name.lower() for name in one.text]) <= set(SPELLINGS):
+            text = tuple(name if name == "oh" else SPELLINGS[name] for name in names)
+            yield one._replace(word=" ".join(text), text=text)
+
+
+def merged(recognizer: asr.Recognizer) -> asr.Recognizer:
+    """With the chains of "oh" under 0, and those of the other words as filler."""
+    model, words = recognizer.model, tuple("0123456789")
+    labels = [SPELLINGS.get(word, word if word in words else UNKNOWN) for word in model.words]
+    topology = replace(
+        model.hmms.topology, words=owners_of(labels, words)[model.hmms.topology.words]
+    )
+    counts = list(zip(labels, model.summary.takes, strict=True))
+    *takes, others = (sum(n for own, n in counts if own == label) for label in (*words, UNKNOWN))
+    return asr.Recognizer(
+        replace(
+            model,
+            words=words,
+            spellings=SPELLINGS,
+            hmms=replace(model.hmms, topology=topology),
+            summary=replace(model.summary, takes=tuple(takes), negatives=others),
+        )
+    )
+
+
+def build(speechocean: Path) -> asr.Recognizer:
+    real = [
+        *part("fsdd/train"),
+        *part("fsdd/test"),
+        *part("connected/train"),
+        *strings(speechocean),
+    ]
+    return merged(asr.train([*real, *synthesized()]))
 
 
 if __name__ == "__main__":
-    fsdd, work, output = map(Path, sys.argv[1:])
-    synthesize(work)
-    asr.train([fsdd / "train.csv", fsdd / "test.csv", work]).save(output)
+    build(Path(sys.argv[1])).save(sys.argv[2])

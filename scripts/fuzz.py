@@ -1,13 +1,15 @@
-"""Feed seeded mutations of a model, a WAV and a manifest to the library, under resource caps.
+"""Feed seeded mutations of models, audio, manifests, label files and grammars to the library.
 
     python scripts/fuzz.py [MUTATIONS_OF_EACH]
 
-Each must give a finite answer or a one-line `AsrError`. Anything else fails the run.
+Under resource caps, each must give a finite answer or an `AsrError`. Anything else fails the run.
 """
 
 import faulthandler
+import io
 import json
 import resource
+import shutil
 import sys
 import tempfile
 import warnings
@@ -15,8 +17,10 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 import asr
+from asr.audio import Raw
 from asr.container import pack, unpack
 from asr.recognizer.model_file import to_bytes
 
@@ -26,6 +30,15 @@ MODELS = sorted((ROOT / "tests" / "fixtures").glob("*.asr"))
 MEMORY_BYTES, SECONDS_EACH = 4 << 30, 60
 ODD_VALUES = [None, -1, 0, 2**70, 1e308, float("nan"), "", "x", [], [[]], {}, True]
 ODD_BYTES = [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b'"', b"\r", b"\n", b",", b";"]
+GRAMMAR = b'#JSGF V1.0; grammar g; public <s> = /2/ 1 {one} <t>* | "0" [<s>]; <t> = (1 | 2)+;'
+KALDI = {"wav.scp": b"r mutant.flac\n", "text": b"u 1\n", "segments": b"u r 0.0 0.4\n"}
+LABELS = KALDI | {
+    "txt": b"0.000000\t0.400000\t1\n",
+    "lab": b"0 4000000 1 -3.5\n",
+    "mlf": b'#!MLF!#\n"*/mutant.lab"\n0 4000000 1\n.\n',
+    "TextGrid": b'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n0.4\n<exists>\n1\n'
+    b'"IntervalTier"\n"words"\n0\n0.4\n1\n0\n0.4\n"1"\n',
+}
 
 
 def mutate_bytes(data: bytes, rng: np.random.Generator, header: int) -> bytes:
@@ -63,6 +76,7 @@ def fuzz(count: int) -> Counter[str]:
     wav, outcomes, model = CLIPS / "1_m3_0.wav", Counter(), asr.load(MODELS[0])
     rows = [f"{CLIPS}/{digit}_m3_0.wav,{digit},m3\n" for digit in range(3)]
     manifest = ("path,word,speaker\n" + "".join(rows)).encode()
+    soundfile.write(mp3 := io.BytesIO(), *soundfile.read(wav), format="MP3")
     models = [path.read_bytes() for path in MODELS]
     models += [to_bytes(asr.load(path).model) for path in [*MODELS, None]]
     kinds = {
@@ -75,10 +89,28 @@ def fuzz(count: int) -> Counter[str]:
             lambda rng: mutate_bytes(manifest, rng, 99),
             lambda path: asr.evaluate(model, path),
         ),
+        "mp3": (lambda rng: mutate_bytes(mp3.getvalue(), rng, 200), model.recognize),
+        "pipe": (
+            lambda rng: mutate_bytes(wav.read_bytes(), rng, 44),
+            lambda path: model.recognize(Raw(io.BytesIO(path.read_bytes()), 8000)),
+        ),
+        "gram": (
+            lambda rng: mutate_bytes(GRAMMAR, rng, 99),
+            lambda path: model.recognize(wav, grammar=path),
+        ),
     }
-    with tempfile.TemporaryDirectory() as folder:
+    for kind, content in LABELS.items():
+        kinds[kind] = (
+            lambda rng, content=content: mutate_bytes(content, rng, 999),
+            lambda path: asr.evaluate(model, path.parent),
+        )
+    with tempfile.TemporaryDirectory() as root:
         for kind, (mutate, use) in kinds.items():
-            path = Path(folder, f"mutant.{kind}")
+            (folder := Path(root, kind)).mkdir()
+            shutil.copy(wav, folder / "mutant.flac")
+            path = folder / (kind if kind in KALDI else f"mutant.{kind}")
+            for name, content in KALDI.items() if kind in KALDI else ():
+                (folder / name).write_bytes(content)
             for seed in range(count):
                 faulthandler.dump_traceback_later(SECONDS_EACH, exit=True)
                 with np.errstate(all="ignore"):

@@ -128,14 +128,40 @@ def stream(
     return np.float32(0.05 * (speech + bed / bed.std() * 10 ** (-decibels / 20))), said
 
 
-def word_errors(said: list[str], heard: list[str]) -> int:
-    """Substitutions, deletions and insertions."""
-    row = list(range(len(heard) + 1))
-    for word in said:
-        previous, row = row, [row[0] + 1]
-        for at, other in enumerate(heard):
-            row.append(min(previous[at] + (word != other), previous[at + 1] + 1, row[-1] + 1))
-    return row[-1]
+def before_talk(
+    utterances: Utterances, rate: int
+) -> tuple[np.ndarray, list[tuple[str, float, float]]]:
+    """As `stream`, but each word runs straight into 1.5 s of talk at its own level."""
+    rng, parts, said = np.random.default_rng(0), [], []
+    for utterance in utterances:
+        word = trimmed(Clip(load(utterance.source).at(rate), rate))
+        talk = no_words("talk", rate)[rng.integers(1400 * rate) :][: 2 * rate]
+        talk = trimmed(Clip(talk, rate))[: rate * 3 // 2]
+        start = 1 + sum(map(len, parts)) / rate
+        said.append((utterance.word, start, start + len(word) / rate))
+        parts += [np.zeros(rate), word / word.std(), talk / talk.std()]
+    speech = np.concatenate([*parts, np.zeros(rate)])
+    return np.float32(0.05 * (speech + rng.normal(0, 0.01, len(speech)))), said
+
+
+def wake_word(name: str) -> list[Fold]:
+    """Each speaker's five takes of one word, and their others."""
+    word = {"zero": "0", "seven": "7"}.get(name, name)
+    if word != name:
+        own = [u for u in part("fsdd/train") if u.word == word and take_number(u) < 25]
+        return [first_takes(one, 5) for one in by_speaker(own)]
+    return [
+        tuple([u for u in own if u.word == word] for own in fold) for fold in five_takes("mandarin")
+    ]
+
+
+def not_digits() -> tuple[Utterances, Utterances]:
+    """Commands that the built-in model has synthesized takes of; and words that it never heard."""
+    near = [u for u in part("commands/test") if u.word not in STRANGERS]
+    others = part("commands/other-test") + part("commands/other-train")
+    digits = "two three four six seven nine".split()
+    others = [u for u in others if Path(u.source).name.split("_")[0] not in digits]
+    return [u._replace(word=UNKNOWN) for u in near], others
 
 
 def folds(name: str) -> list[Fold]:

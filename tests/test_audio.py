@@ -12,7 +12,7 @@ import scipy.io.wavfile
 import soundfile
 from conftest import clip
 
-from asr.audio import load
+from asr.audio import Raw, load, open_audio
 from asr.errors import AudioError
 
 SEVEN = clip(7)
@@ -24,12 +24,12 @@ def encoded(samples=SEVEN.samples, rate=8000, subtype=None, format="WAV"):
     return file.getvalue()
 
 
-def by_ffmpeg(container, codec):
+def by_ffmpeg(container, codec, rate=48000):
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
-        stream = output.add_stream(codec, rate=48000, layout="mono")
-        frame = av.AudioFrame.from_ndarray(SEVEN.at(48000)[None], format="flt", layout="mono")
-        frame.sample_rate = 48000
+        stream = output.add_stream(codec, rate=rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(SEVEN.at(rate)[None], format="flt", layout="mono")
+        frame.sample_rate = rate
         output.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()
 
@@ -167,3 +167,120 @@ def test_wav_formats_agree_with_scipy_or_are_refused(corpora):
             assert np.allclose(ours.samples, load((samples, rate)).samples, atol=1e-5), path
             agreed += 1
     assert agreed >= 16
+
+
+class Trickle(io.RawIOBase):
+    """A pipe that gives a few bytes at a time, and knows how many it has given."""
+
+    def __init__(self, data):
+        self.data, self.given = data, 0
+
+    def read(self, size):
+        self.given += len(part := self.data[self.given : self.given + min(size, 333)])
+        return part
+
+
+def samples_of(source):
+    with open_audio(source) as stream:
+        return np.concatenate([block.reshape(len(block), -1) for block in stream.blocks])
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_pipe_takes_any_format(name):
+    piped, whole = load(Trickle(SAVED[name]())).samples, load(SAVED[name]()).samples
+    assert np.array_equal(piped[: len(whole)], whole)  # an MP3 keeps its padding
+
+
+@pytest.mark.parametrize("format", ["AIFF", "AU", "CAF", "W64", "RF64", "NIST", "HTK"])
+def test_other_lossless_formats(format):
+    data = encoded(format=format, subtype="PCM_16")
+    for source in (data, Trickle(data), Raw(Trickle(data), 16000)):
+        assert load(source).rate == 8000
+    assert np.array_equal(load(data).samples, SEVEN.samples)
+
+
+@pytest.mark.parametrize("format", ["WAV", "OGG", "MP3", "AU"])
+def test_a_pipe_does_not_lag(format):
+    pipe = Trickle(encoded(np.tile(SEVEN.samples, 100), format=format))
+    with open_audio(pipe) as stream:
+        next(stream.blocks)
+    assert pipe.given < min(len(pipe.data) / 4, 20_000)
+
+
+def test_a_named_pipe_is_read_while_it_is_open(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    writer = os.open(tmp_path / "fifo", os.O_RDWR)
+    os.write(writer, with_length(0x7FFFFFFF))
+    with open_audio(tmp_path / "fifo") as stream:
+        assert len(next(stream.blocks)) == len(SEVEN.samples)
+    os.close(writer)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW"])
+@pytest.mark.parametrize("length", [None, b"\0\0\0\0", b"\0\0\0\x80"])
+def test_wav_on_a_pipe(subtype, length):
+    data = encoded(np.outer(SEVEN.samples, [1, 0.5]), 11025, subtype)
+    expected = soundfile.read(io.BytesIO(data), dtype="float32")[0]
+    at = data.index(b"data") + 4
+    data = data[:at] + length + data[at + 4 :] if length else data + b"LIST\4\0\0\0INFO"
+    assert np.array_equal(samples_of(Trickle(data)), expected)
+
+
+@pytest.mark.parametrize("format", ["WAV", "MP3", "OGG"])
+def test_joined_files_are_read_to_the_end(format):
+    tag = {"WAV": b"LIST\4\0\0\0INFO", "MP3": b"TAG" + bytes(125), "OGG": b""}[format]
+    data = b"".join(encoded(clip(digit).samples, format=format) + tag for digit in "729")
+    expected = sum(clip(digit).seconds for digit in "729")
+    for source in (data, Trickle(data)):
+        assert expected - 0.02 < load(source).seconds < expected + 0.9 * (format != "WAV") + 1e-6
+
+
+def test_aac_that_changes_rate():
+    data = by_ffmpeg("adts", "aac", 48000) + by_ffmpeg("adts", "aac", 16000)
+    assert load(data).seconds == pytest.approx(2 * SEVEN.seconds, abs=0.2)
+
+
+@pytest.mark.parametrize("top", [0, 0xFF])
+def test_24_bits_in_four_bytes_as_arecord_writes_them(top):
+    words = np.int32(SEVEN.samples * 2**23) & 0xFFFFFF
+    data = (words | np.where(SEVEN.samples < 0, top << 24, 0)).astype("<u4").tobytes()
+    form = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, 8000, 32000, 4, 24)
+    body = b"WAVE" + form + b"data" + struct.pack("<I", len(data)) + data
+    wav = b"RIFF" + struct.pack("<I", len(body)) + body
+    for source in (wav, Trickle(wav), Raw(data, 8000, "s24_32le")):
+        assert np.array_equal(load(source).samples, SEVEN.samples)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "subtype"), [("mulaw", "ULAW"), ("alaw", "ALAW"), ("f32le", "FLOAT")]
+)
+def test_raw_samples(encoding, subtype):
+    data = encoded(subtype=subtype, format="RAW")
+    assert load(Raw(data, 8000, encoding)).samples == pytest.approx(SEVEN.samples, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"fLaC" + bytes(99),
+        b"RIFF" + bytes(99),
+        encoded()[:500],
+        b"Dear diary,\n" * 500,
+        np.random.default_rng(0).bytes(9000),
+    ],
+    ids=range(6),
+)
+def test_a_pipe_of_something_else(data):
+    with pytest.raises(AudioError, match="audio data"):
+        samples_of(Raw(Trickle(data), 16000))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_mixing_keeps_at_least_what_averaging_does(seed):
+    rng, time = np.random.default_rng(seed), np.arange(len(SEVEN.samples))
+    gains, hum = rng.uniform(-1, 1, 2 + seed % 3), np.sin(time / 25)
+    block = np.outer(SEVEN.samples, gains) + np.outer(hum, rng.uniform(0, 0.5, len(gains)))
+    basis = np.column_stack([SEVEN.samples, hum])
+    speech, _ = np.linalg.lstsq(basis, load((block, 8000)).samples)[0]
+    assert abs(speech) >= abs(gains.mean()) - 1e-4

@@ -171,7 +171,7 @@ def test_listening_to_a_closed_standard_input():
     done = run_asr("listen", "-", preexec_fn=lambda: os.close(0))
     assert (done.returncode, done.stderr.splitlines()[-1]) == (
         1,
-        b"asr: standard input: it is empty",
+        b"asr: standard input: the file is empty",
     )
 
 

@@ -26,31 +26,21 @@ def labels(data, **options):
         ("aus/take1.wav|aus/rec 2.wav|ein/take1.wav|ein/rec 2.wav", "aus aus ein ein"),
         ("aus/aus01.wav|ein/ein01.wav", "aus ein"),
         ("ann/aus/1.wav|ann/ein/1.wav|bo/aus/1.wav", "aus:ann ein:ann aus:bo"),
-        ("no/ann/1.wav|no/bo/1.wav|yes/ann/1.wav", "no:ann no:bo yes:ann"),
         ("0_ann_1.wav|7_ann_1.wav|7_bo_32.wav", "0:ann 7:ann 7:bo"),
-        ("ann_0_1.wav|ann_7_1.wav|bo_7_32.wav", "0:ann 7:ann 7:bo"),
         ("aus_ann_1.wav|ein_ann_1.wav", "aus:ann ein:ann"),
         ("aus_s1_1.wav|ein_s1_1.wav|ein_s2_1.wav", "aus:s1 ein:s1 ein:s2"),
         ("recordings/0_ann_1.wav|recordings/7_bo_1.wav", "0:ann 7:bo"),
         ("ann/0_ann_1.wav|ann/7_ann_1.wav|bo/0_bo_1.wav", "0:ann 7:ann 0:bo"),
         ("10/0_10_1.wav|10/7_10_1.wav|11/0_11_1.wav", "0:10 7:10 0:11"),
         ("0/0_ann_1.wav|0/0_bo_1.wav|7/7_ann_1.wav", "0:ann 0:bo 7:ann"),
-        ("0/ann_1.wav|0/bo_1.wav|7/ann_1.wav|7/bo_1.wav", "0 0 7 7"),
         ("apple01.wav|apple02.wav|kiwi (3).wav|lime-4.wav|plum.wav", "apple apple kiwi lime plum"),
-        ("ann/no1.wav|ann/yes1.wav|bo/no1.wav|bo/yes1.wav", "no:ann yes:ann no:bo yes:bo"),
         ("bed/0a7c2a8d_nohash_0.wav|cat/0a7c2a8d_nohash_0.wav", "bed:0a7c2a8d cat:0a7c2a8d"),
-        ("a/0001_NO_1.wav|a/0002_NO_1.wav|b/0001_NO_1.wav|b/0002_NO_1.wav", "a a b b"),
         (
             "ann/aus/1.wav|ann/aus/2.wav|ann/ein/1.wav|bo/aus/1.wav|bo/ein/2.wav",
             "aus:ann aus:ann ein:ann aus:bo ein:bo",
         ),
         ("aus/0.wav|aus/1.wav|ein/0.wav|ein/1.wav", "aus aus ein ein"),
-        (
-            "ann/ann_no_1.wav|ann/ann_yes_1.wav|bo/bo_no_1.wav|bo/bo_yes_1.wav",
-            "no:ann yes:ann no:bo yes:bo",
-        ),
         ("ann/1_ann_1.wav|ann/2_ann_1.wav|bo/1_bo_1.wav|bo/2_bo_1.wav", "1:ann 2:ann 1:bo 2:bo"),
-        ("1/no1.wav|1/yes1.wav|2/no1.wav|2/yes1.wav", "no:1 yes:1 no:2 yes:2"),
         ("3_ann_1.wav|7_ann_1.wav|7_bo_32.wav", "3:ann 7:ann 7:bo"),
         ("play1.wav|record1.wav|track1.wav", "play record track"),
         ("_unknown__1.wav|apple1.wav", "_unknown_ apple"),
@@ -60,48 +50,9 @@ def labels(data, **options):
         ("a/1.wav|a/._1.wav|a/.DS_Store|a/notes.txt|__MACOSX/a/1.wav|b/1.wav", "a b"),
     ],
 )
-def test_layouts(tmp_path, names, expected):
+def test_layouts_that_need_no_listening(tmp_path, names, expected):
     wanted = [(*item.split(":"), None)[:2] for item in expected.split()]
     assert labels(make(tmp_path, names)) == wanted
-
-
-@pytest.mark.parametrize(
-    ("names", "pattern"),
-    [
-        ("ann/aus1.wav|ann/ein1.wav|bo/aus1.wav|bo/ein1.wav", "{speaker}/{word}{take}"),
-        ("ann_aus_1.wav|ann_ein_1.wav|bo_aus_1.wav|bo_ein_1.wav", "{speaker}_{word}{take}"),
-        ("ann/aus.wav|ann/ein.wav|bo/aus.wav|bo/ein.wav", "{speaker}/{word}{take}"),
-        ("aus-ann.wav|ein-ann.wav|aus-bo.wav|ein-bo.wav", "{word}-{speaker}{take}"),
-        ("ann/ann_aus.wav|ann/ann_ein.wav|bo/bo_aus.wav|bo/bo_ein.wav", "{speaker}_{word}{take}"),
-        ("ann/1_aus.wav|ann/2_ein.wav|bo/1_aus.wav|bo/2_ein.wav", "{speaker}/*_{word}{take}"),
-        ("aus/ann/aus1.wav|ein/ann/ein1.wav|aus/bo/aus1.wav|ein/bo/ein1.wav", "{word}/{speaker}/*"),
-    ],
-)
-def test_an_ambiguous_layout_stops_and_offers_the_pattern_that_reads_it(tmp_path, names, pattern):
-    with pytest.raises(CorpusError, match="cannot tell") as error:
-        read_corpus(make(tmp_path, names))
-    assert f"--pattern '{pattern}' for the words aus, ein" in str(error.value)
-    expected = {(word, speaker) for word in ("aus", "ein") for speaker in ("ann", "bo")}
-    assert set(labels(tmp_path, pattern=pattern)) == expected
-    assert set(labels(tmp_path, vocabulary=["aus", "ein"])) == expected
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        "lights_on_1.wav|lights_off_1.wav|fan_on_1.wav",
-        "go_left_1.wav|go_right_1.wav|stop_1.wav",
-        "aus/1_1.wav|aus/2_1.wav|ein/1_1.wav|ein/2_1.wav",
-        "1/aus1.wav|1/ein1.wav|2/aus1.wav|2/ein1.wav",
-        "aus/1.wav|ein/1.wav|ein/old/1.wav",
-        "100_1.wav|200_1.wav",
-        "fruit/fig1.wav|fruit/fig2.wav|fruit/kiwi1.wav|fruit/kiwi2.wav|aus/1.wav",
-        "|".join(f"{digit}.wav" for digit in range(10)),
-    ],
-)
-def test_nothing_is_guessed(tmp_path, names):
-    with pytest.raises(CorpusError, match="--pattern"):
-        read_corpus(make(tmp_path, names))
 
 
 def test_take_numbers_are_not_mistaken_for_a_digit_models_words(tmp_path):

@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from asr.decoding import Graph, Network, Search, Topology, WordArc, decode, keywords, one_word
+from asr.decoding import (
+    Graph,
+    Network,
+    NullArc,
+    Search,
+    Topology,
+    WordArc,
+    decode,
+    keywords,
+    one_word,
+)
 from asr.decoding.topology import Edges
 from asr.hmm.inference import Table, Trellis
 
@@ -80,14 +90,14 @@ def random_graph(n_words, rng):
         WordArc(*rng.integers([nodes, nodes, n_words]).tolist(), rng.uniform(-2, 0))
         for _ in range(rng.integers(1, 9))
     ]
-    nulls = rng.integers(nodes, size=(rng.integers(4), 2)).tolist()
+    nulls = [NullArc(*pair) for pair in rng.integers(nodes, size=(rng.integers(4), 2)).tolist()]
     return Graph(nodes, arcs, np.unique(rng.integers(nodes, size=2)).tolist(), nulls)
 
 
 def as_trellis(graph, topology):
     """The same model as one flat HMM: a background state per node, then each arc's chains."""
     reach = np.eye(graph.n_nodes, dtype=int)
-    for source, target in graph.nulls:
+    for source, target, *_ in graph.nulls:
         reach[source, target] = 1
     reach = np.linalg.matrix_power(reach, graph.n_nodes) > 0
     emits, starts, exits = [0] * graph.n_nodes, [], []

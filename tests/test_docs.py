@@ -30,7 +30,9 @@ def test_python_examples(page, checkout):
 
 
 def test_command_line_examples(checkout):
-    script = f'asr() {{ "{sys.executable}" -m asr "$@"; }}\n' + "".join(blocks("docs/cli.md", "sh"))
+    script = f'asr() {{ "{sys.executable}" -m asr "$@"; }}\n' + "".join(
+        blocks("docs/cli.md", "sh") + blocks("docs/sentences.md", "sh")
+    )
     done = subprocess.run(["sh", "-ec", script], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     assert {"report.html", "why.png", "tuned.asr", "clips.csv"} <= set(os.listdir())

@@ -14,8 +14,8 @@ from asr.hmm import GaussianMixtures, Gaussians
 from asr.recognizer.scoring import Scorer
 from asr.training.discriminate import BOOST, discriminate
 from asr.training.progress import quiet
+from asr.training.reading import read_takes
 from asr.training.reestimate import soft_counts
-from asr.training.takes import read_takes
 from asr.training.train import learn
 from asr.training.word_training import Trained
 

@@ -22,7 +22,7 @@ from asr.evaluation.report import write_csv, write_report
 from asr.evaluation.tune import choose
 from asr.sklearn import WordClassifier
 from asr.training.progress import quiet
-from asr.training.takes import read_takes
+from asr.training.reading import read_takes
 
 TEST = DIGITS / "test"
 MARKUP = "</script><img src=x onerror=alert(1)>"

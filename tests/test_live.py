@@ -5,6 +5,7 @@ import select
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,10 +13,9 @@ import soundfile
 from conftest import clip, run_asr, spoken
 
 import asr
-from asr.audio import Clip
-from asr.audio.files import Stream
+from asr.audio import Clip, Stream
+from asr.corpus.word_folders import WordFolders
 from asr.errors import AudioError
-from asr.live.pipe import open_pipe
 from asr.live.recorder import Recorder
 
 
@@ -90,32 +90,6 @@ def test_memory_stays_flat(recognizer, rng):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(held[24:]) < 1.2 * max(held[:24]) < 4_000_000  # the audio is 14 MB
-
-
-@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW"])
-@pytest.mark.parametrize("length", [None, b"\0\0\0\0", b"\0\0\0\x80"])
-def test_wav_on_a_pipe(subtype, length):
-    data = wav(np.outer(spoken("12"), [1, 0.5]), 11025, subtype)
-    expected = soundfile.read(io.BytesIO(data), dtype="float32")[0]
-    at = data.index(b"data") + 4
-    data = data[:at] + length + data[at + 4 :] if length else data + b"LIST\4\0\0\0INFO"
-    stream = open_pipe(io.BytesIO(data), 16000)
-    assert stream.rate == 11025
-    assert np.array_equal(np.concatenate(list(stream.blocks)), expected)
-
-
-def test_one_wav_after_another_on_a_pipe():
-    data = wav(clip(1).samples) + b"LIST\4\0\0\0INFO" + wav(clip(2).samples)
-    samples = np.concatenate(list(open_pipe(io.BytesIO(data), 16000).blocks))
-    assert np.array_equal(samples, np.r_[clip(1).samples, clip(2).samples])
-
-
-@pytest.mark.parametrize(
-    "data", [b"", b"fLaC" + bytes(99), b"RIFF" + bytes(99), wav(np.zeros(999))[:500]]
-)
-def test_a_pipe_of_something_else(data):
-    with pytest.raises(AudioError, match="standard input"):
-        list(open_pipe(io.BytesIO(data), 16000).blocks)
 
 
 def test_a_word_is_printed_while_the_pipe_is_open(model_path):
@@ -223,3 +197,97 @@ def test_a_listener_can_report_what_it_rejected(recognizer):
     noisy = spoken("38", noise=2e-2)
     assert list(listener.listen([noisy])) == []
     assert [(one.best, one.reason) for one in rejected] == [(d, "not a known word") for d in "38"]
+
+
+def phrase(digits, take=0, pause=0.0, voice="m1"):
+    gap = np.zeros(int(pause * 8000), np.float32)
+    return np.concatenate(
+        [part for d in digits for part in (gap, clip(d, voice, take).samples)][1:]
+    )
+
+
+def words_in(samples, recognizer, **options):
+    events = asr.Listener(recognizer, 8000, **options).listen([np.pad(samples, 4000)])
+    return [getattr(event, "text", None) or event.word for event in events]
+
+
+def babble(seconds):
+    """Speech backwards, which is none of the words."""
+    return np.resize(phrase("5885")[::-1], int(seconds * 8000))
+
+
+def test_a_command_stands_alone_unless_asked_otherwise(recognizer):
+    talk = np.concatenate([babble(1.5), clip(7).samples, babble(1.5)])
+    assert words_in(talk, recognizer) == []
+    assert words_in(talk, recognizer, anywhere=True) == ["7"]
+    assert words_in(phrase("724"), recognizer) == list("724")
+
+
+@pytest.mark.parametrize("pause", [0, 1.5])
+def test_commands_count_only_just_after_the_wake_word(recognizer, pause):
+    rejected, quiet = [], np.zeros(8000 * 6)
+    said = [phrase("2"), quiet, babble(1), phrase("741", pause=pause), quiet, phrase("9")]
+    found = words_in(np.concatenate(said), recognizer, wake="7", on_rejected=rejected.append)
+    assert found == ["4", "1"]
+    assert [one.best for one in rejected if one.reason == "no wake word"] == ["2", "9"]
+    assert words_in(np.concatenate(said), recognizer, wake="7", threshold=0)[-1] == "1"
+
+
+def test_sentences_in_a_stream(recognizer):
+    quiet = np.zeros(8000 * 5)
+    said = np.concatenate([phrase("412"), quiet, phrase("90"), quiet, phrase("305", pause=2.5)])
+    assert words_in(said, recognizer, count=3) == ["4 1 2", "3 0 5"]
+    assert words_in(said, recognizer, count=(2, 9)) == ["4 1 2", "9 0", "3 0"]
+    assert words_in(phrase("7412"), recognizer, count=3, wake="7") == ["4 1 2"]
+
+
+def test_a_sentence_that_cannot_go_on_is_reported_at_once(recognizer):
+    listener = asr.Listener(recognizer, grammar=asr.Grammar("public <a> = 4 (1 | 2 {two}) ;"))
+    (sentence,) = listener.feed(np.pad(phrase("42"), 4000))
+    assert (sentence.text, sentence.tags) == ("4 2", ["two"])
+    assert sentence.start == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("features", ["learned", "mfcc"])
+def test_phrases_with_pauses_that_begin_alike(features):
+    phrases = ["74", "7419", "7410", "0123456789876543"]
+    takes = {p: [(phrase(p, take, 0.1 + 0.2 * take), 8000) for take in (0, 1)] for p in phrases}
+    model = asr.train(takes, features=features)
+    for text in phrases:
+        for pause in (0.05, 0.2 if len(text) > 9 else 0.8):
+            assert model.recognize(phrase(text, 2, pause), 8000).word == text
+            if features == "learned" or pause < 0.1:  # cepstra lose a phrase in a stream's pauses
+                assert words_in(phrase(text, 2, pause), model) == [text]
+
+
+def test_a_phrase_is_recorded_in_one_take(tmp_path):
+    samples = np.r_[spoken("", 3.5), spoken("741", 0.9), spoken("", 2)]
+    blocks = iter(np.array_split(np.float32(samples), len(samples) // 160))
+    Recorder(tmp_path, ["seven four one"], 1).record(Stream(8000, blocks), print)
+    (path,) = (tmp_path / "seven four one").iterdir()
+    assert 2.8 < soundfile.info(path).duration < 4
+
+
+def test_two_recorders_in_one_folder_lose_no_take(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        paths = list(pool.map(lambda n: WordFolders(tmp_path).add("x", clip(n % 10)), range(40)))
+    assert len(set(paths)) == len(list((tmp_path / "x").iterdir())) == 40
+    assert [soundfile.info(p).frames for p in paths] == [
+        len(clip(n % 10).samples) for n in range(40)
+    ]
+
+
+@pytest.mark.parametrize("word", ["con", "NUL.txt", "com1", "why?", "a:b", "end.", "é" * 200])
+def test_names_that_windows_forbids_are_refused_at_once(cli, tmp_path, word):
+    status, _, err = cli("record", tmp_path / "words", "fine", word)
+    assert (status, "cannot name a folder" in err, list(tmp_path.iterdir())) == (1, True, [])
+
+
+def test_microphone_errors_name_their_cause(virtual_microphone, tmp_path, cli):
+    done = run_asr("listen", env=virtual_microphone(np.zeros(44100 * 5)))
+    assert (done.returncode, b"only zeros" in done.stderr) == (1, True)
+    (tmp_path / "sounddevice.py").write_text("raise Exception('PulseAudio: Connection refused')")
+    done = run_asr("record", "words", "yes", cwd=tmp_path)
+    assert done.stderr.splitlines()[-1].startswith(b"asr: microphone: no sound server")
+    for option, cause in ((["--threshold", 2], "threshold must"), (["--wake", "hey"], "wake word")):
+        assert cause in cli("listen", *option)[2]

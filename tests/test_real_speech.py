@@ -1,6 +1,7 @@
 """Accuracy on real voices. `make accuracy` measures more; these guard the main figures."""
 
 from functools import cache
+from itertools import chain
 
 import accuracy
 import numpy as np
@@ -74,12 +75,23 @@ def test_listening(task):
 
 
 def test_the_built_in_model(corpora):
-    model, errors = asr.load(), 0
-    assert asr.evaluate(model, splits.strangers()).forced.value >= 0.92
+    model, strings = asr.load(), splits.part("connected/test")
+    assert asr.evaluate(model, splits.strangers()).forced.value >= 0.97
+    assert asr.evaluate(model, chain(*splits.not_digits())).false_accepts.value <= 0.05
+    assert asr.evaluate(model, strings, count=(1, 20)).word_errors.value <= 0.02
+    several = model.recognize_many(u.source for u in strings if len(u.text) > 1)
+    assert np.mean([result.word is not None for result in several]) <= 0.02
     assert [model.recognize(path).word for path in (corpora / "as-saved").iterdir()] == ["7"] * 16
     for path in (corpora / "digit-strings").glob("*.flac"):
         with open_audio(path) as stream:
             heard = [event.word for event in asr.Listener(model, stream.rate).listen(stream.blocks)]
-        errors += splits.word_errors(path.stem.split("_"), heard)
-        assert "several words" in model.recognize(path).reason
-    assert errors <= 2
+        assert heard == model.recognize(path, count=5).text.split() == path.stem.split("_")
+        assert model.recognize(path).reason == "several words"
+
+
+def test_a_wake_word_with_speech_straight_after_it():
+    takes, test = splits.wake_word("seven")[0]
+    model = asr.train(takes)
+    delays = accuracy.delays(model, *splits.before_talk(test, model.rate), anywhere=True)
+    assert np.mean(delays <= 0.5) >= 0.9
+    assert accuracy.false_triggers(model, "talk", anywhere=True) < 3

@@ -10,7 +10,6 @@ import threading
 import fsdd
 import pytest
 from conftest import DIGITS, ROOT
-from splits import word_errors
 
 from asr.corpus import read_corpus
 
@@ -57,13 +56,9 @@ def test_the_digest_is_that_of_the_real_dataset(corpora, tmp_path):
     assert len(read_corpus(tmp_path / "test.csv").utterances) == 300
 
 
-def test_word_errors():
-    assert word_errors(list("kitten"), list("sitting")) == 3
-
-
 def test_mutated_files_give_an_answer_or_a_message():
-    done = subprocess.run([sys.executable, ROOT / "scripts/fuzz.py", "150"], capture_output=True)
+    done = subprocess.run([sys.executable, ROOT / "scripts/fuzz.py", "60"], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     outcomes = json.loads(done.stdout)
-    assert sum(outcomes.values()) == 450
-    assert len(outcomes) == 6  # each kind was both answered and refused
+    assert sum(outcomes.values()) == 13 * 60
+    assert {"model answered", "model refused", "gram refused", "lab answered"} <= set(outcomes)

@@ -1,24 +1,24 @@
 """A whole, short recording in memory."""
 
 import os
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from asr.arrays import Array
-from asr.audio.files import File, file_name, open_audio
-from asr.audio.samples import Mixer, as_floats, check_format
+from asr.audio.files import File, Raw, file_name, open_audio
+from asr.audio.samples import as_floats, check_format, mix
+from asr.audio.stretches import Stretch, read_stretches
 from asr.errors import AudioError
 
 MAX_SECONDS = 60.0
 _MAX_VALUES = 1 << 26  # samples over all channels: 256 MB
-_GROUP_SAMPLES = 1 << 21
-_reading = threading.Lock()
 
-Source = File | tuple[ArrayLike, int]
+Source = File | Raw | Stretch | tuple[ArrayLike, int]
 
 
 class Clip(NamedTuple):
@@ -57,13 +57,14 @@ def is_source(value: object) -> TypeGuard[Source]:
     """Whether it is one recording, as opposed to a collection of them."""
     if isinstance(value, tuple):
         return len(value) == 2 and isinstance(value[1], int | float | np.number)
-    return isinstance(value, str | os.PathLike | bytes | bytearray | memoryview) or hasattr(
-        value, "read"
-    )
+    kinds = str, os.PathLike, bytes, bytearray, memoryview, Raw, Stretch
+    return isinstance(value, kinds) or hasattr(value, "read")
 
 
 def name_of(source: Source) -> str:
     """What to call a source in a message."""
+    if isinstance(source, Stretch):
+        return str(source)
     return "array" if isinstance(source, tuple) else file_name(source)
 
 
@@ -76,13 +77,17 @@ def load(source: Source, *, first_seconds: float | None = None) -> Clip:
         raise AudioError(
             "a recording is a path, bytes, a file object, or an array of samples with its rate"
         )
+    if isinstance(source, Stretch):
+        if isinstance(clip := next(load_stretches([source], [first_seconds])), AudioError):
+            raise clip
+        return clip
     name = name_of(source)
     if isinstance(source, tuple):
         array, rate = np.asarray(source[0]), source[1]
         check_format(name, rate, array.shape[1] if array.ndim == 2 else 1)
         if first_seconds and array.ndim:
             array = array[: int(first_seconds * rate)]
-        _check_size(name, len(array) / rate if array.ndim else 0, array.size)
+        _check_size(name, len(array) / rate if array.ndim and not first_seconds else 0, array.size)
         samples = as_floats(name, array)
     else:
         with open_audio(source) as (rate, stream, stated):
@@ -93,11 +98,11 @@ def load(source: Source, *, first_seconds: float | None = None) -> Clip:
                 frames += len(block)
                 if first_seconds and frames >= first_seconds * rate:
                     break
-                _check_size(name, frames / rate, frames * block.shape[1])
+                _check_size(name, 0 if first_seconds else frames / rate, frames * block.shape[1])
         samples = blocks[0] if len(blocks) == 1 else np.concatenate(blocks or [np.empty(0)])
     if len(samples) == 0:
         raise AudioError(f"{name}: there are no samples")
-    return Clip(Mixer()(samples), int(rate))
+    return Clip(mix(samples), int(rate))
 
 
 def try_load(source: Source, *, first_seconds: float | None = None) -> Clip | AudioError:
@@ -108,24 +113,35 @@ def try_load(source: Source, *, first_seconds: float | None = None) -> Clip | Au
         return error.with_traceback(None)
 
 
-def load_in_groups(sources: list[Source]) -> Iterator[list[Clip | AudioError]]:
-    """`try_load` each, few enough at a time that long recordings do not fill the memory."""
-    done = 0
-    while done < len(sources):
-        group, samples = list[Clip | AudioError](), 0
-        # Opening a file is mostly Python. Threads that do it at once only pass the GIL back and
-        # forth, and are slower than one; so they take turns, and compute in between.
-        with _reading:
-            while done < len(sources) and samples < _GROUP_SAMPLES:
-                group.append(clip := try_load(sources[done]))
-                samples += len(clip.samples) if isinstance(clip, Clip) else 0
-                done += 1
-        yield group
+def load_stretches(
+    stretches: Sequence[Stretch], first_seconds: Sequence[float | None]
+) -> Iterator[Clip | AudioError]:
+    """As `try_load`, for stretches of one file in order of start."""
+    # What is too long is read only until that shows.
+    limits = [limit or MAX_SECONDS + 1 for limit in first_seconds]
+    for stretch, found, limit in zip(
+        stretches, read_stretches(stretches, limits), first_seconds, strict=True
+    ):
+        clip = found if isinstance(found, AudioError) else try_load(found, first_seconds=limit)
+        named = isinstance(clip, Clip) or clip is found
+        yield clip if named else AudioError(f"{stretch}:{str(clip).partition(':')[2]}")
+
+
+def is_longer(source: Source, seconds: float) -> bool:
+    """Whether it is a file, or a stretch of one, that can be read and lasts longer than this."""
+    if isinstance(source, Stretch):
+        return source.end - source.start > seconds
+    if not isinstance(source, str | os.PathLike):
+        return False
+    with suppress(AudioError), open_audio(source) as (rate, blocks, stated):
+        lengths = [stated * rate] if stated else accumulate(map(len, blocks))
+        return any(frames > seconds * rate for frames in lengths)
+    return False
 
 
 def _check_size(name: str, seconds: float, values: int) -> None:
     if seconds > MAX_SECONDS or values > _MAX_VALUES:
         raise AudioError(
-            f"{name}: too long for one word (the limit is {MAX_SECONDS:g} s and "
+            f"{name}: too long for a clip (the limit is {MAX_SECONDS:g} s and "
             f"{_MAX_VALUES:,} samples); use `asr listen` for long recordings"
         )

@@ -1,45 +1,61 @@
-"""Decoding files: soundfile reads what it can, and PyAV the rest."""
+"""Opening a file or a pipe: its first bytes say which decoder gets it."""
 
 import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain
-from typing import IO, Any, NamedTuple
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 import soundfile
 
 from asr.arrays import Array
+from asr.audio.ffmpeg import ffmpeg_stream
+from asr.audio.pcm import ENCODINGS, Pipe, raw_stream, wav_stream
 from asr.audio.samples import as_floats, check_format
+from asr.audio.stream import Stream, check_length
 from asr.errors import AudioError
+from asr.settings import check_choice
 
-EXTENSIONS = frozenset(
-    ".3gp .aac .aif .aifc .aiff .amr .au .caf .flac .m4a .mka .mp3 .mp4 .oga .ogg .opus .rf64 "
-    ".sph .w64 .wav .wave .weba .webm .wma".split()
+_HEADERLESS = frozenset(".al .alaw .g711 .pcm .raw .sln .ul .ulaw".split())
+EXTENSIONS = _HEADERLESS | frozenset(
+    ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .caf .flac .htk .m4a .m4b .mka .mkv .mov .mp2 "
+    ".mp3 .mp4 .nist .oga .ogg .opus .rf64 .shn .sig .snd .sph .w64 .wav .wave .weba .webm .wma "
+    ".wv .wv1 .wv2".split()
 )
 
-MAX_BYTES = 1 << 28  # of a recording that is not given as a path
+MAX_BYTES = 1 << 28  # of a recording that has to be held in memory
 _BLOCK_FRAMES = 1 << 16
-# Only containers that hold their own audio: a playlist would make FFmpeg open other files.
-_FFMPEG = {
-    "format_whitelist": "aac,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav",
-    "protocol_whitelist": "none",
-}
-# libsndfile reads a cut file without complaint, and says so only in its log.
-_SHORTFALL = re.compile(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)")
-UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe put this or more in the header
-_MIN_SHARE = 0.9  # of the stated length; lossy formats state theirs loosely
-
+_START = 48  # bytes that tell a format
+_HTK = rb".{4}\0\0[\0-\x09].\0\x02\0\0"
+_MPEG = rb"\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd][^\xf0-\xff]"
+_STREAMS = re.compile(rb"OggS|fLaC|ID3|\x1aE\xdf\xa3|\.snd|#!AMR|" + _MPEG)
+# These need to be whole, since their decoders seek.
+_CONTAINERS = re.compile(
+    rb"RIF[FX]|RF64|riff|FORM|caff|NIST_1A|wvpk|MAC |TTA1|ajkg|FLV\x01|\.SoX|Creative Voice|"
+    rb"\x30\x26\xb2\x75|\x0b\x77..[\0-\xa5][\x20-\x87]|.{4}ftyp|" + _HTK,
+    re.DOTALL,
+)
+_MOST_JUMP, _MOST_OFFSET = 0.45, 0.3  # of full scale, on average, in 16-bit sound
 
 File = str | os.PathLike[str] | bytes | IO[bytes]
 
 
-class Stream(NamedTuple):
+@dataclass(frozen=True)
+class Raw:
+    """A file that is mono samples at `rate` Hz, unless it turns out to have a header.
+
+    `encoding` is one of `ENCODINGS`. Without it, the bytes must look like `s16le`.
+    """
+
+    file: File
     rate: int
-    blocks: Iterator[Array]  # float32, (frames,) or (frames, channels)
-    seconds: float = 0.0  # as the header states it; 0 if it does not
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("encoding", self.encoding or "s16le", ENCODINGS)
 
 
 class _Sound(soundfile.SoundFile):  # type: ignore[misc]
@@ -48,65 +64,122 @@ class _Sound(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
-def file_name(file: File) -> str:
+def file_name(file: File | Raw) -> str:
     """What to call it in a message."""
+    if isinstance(file, Raw):
+        return file_name(file.file)
     if isinstance(file, str | os.PathLike):
         return os.fspath(file)
-    return name if isinstance(name := getattr(file, "name", None), str) else "audio data"
+    name = getattr(file, "name", None)
+    return name.replace("<stdin>", "standard input") if isinstance(name, str) else "audio data"
 
 
-def content_of(file: IO[bytes] | bytes) -> bytes:
-    """The rest of a file object's bytes."""
-    try:
-        content = file.read(MAX_BYTES + 1) if hasattr(file, "read") else file
-        while hasattr(file, "read") and (more := file.read(MAX_BYTES + 1 - len(content))):
+def content_of(file: IO[bytes] | Pipe, name: str) -> bytes:
+    """The rest of its bytes."""
+    content = bytearray()
+    with _named(name):
+        while more := file.read(1 << 20):
             content += more
-        content = bytes(content)
-    except (OSError, ValueError, TypeError) as error:
-        raise AudioError(f"{file_name(file)}: cannot be read as bytes ({error})") from None
-    if len(content) > MAX_BYTES:
-        raise AudioError(f"{file_name(file)}: more than {MAX_BYTES:,} bytes; give it as a path")
-    return content
+            if len(content) > MAX_BYTES:
+                raise AudioError(f"{name}: more than {MAX_BYTES:,} bytes; give it as a path")
+    return bytes(content)
 
 
 @contextmanager
-def open_audio(file: File) -> Iterator[Stream]:
-    """Decode a file block by block. The format is told from the content, not the name."""
-    name = file_name(file)
-    content = None if isinstance(file, str | os.PathLike) else content_of(file)
-    try:
-        # By descriptor, or libsndfile would take `-` for standard input, and `.raw` at its word.
-        flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-        sound = _Sound(os.open(name, flags) if content is None else io.BytesIO(content))
-    except soundfile.LibsndfileError:
-        pass
-    except (OSError, ValueError) as error:
-        raise AudioError(f"{name}: {getattr(error, 'strerror', error)}") from None
-    else:
-        with sound:
-            if sound.frames:
-                yield _from_soundfile(name, sound)
-                return
-    if content is None and not os.path.isfile(name):
-        raise AudioError(f"{name}: not a file of audio, but a directory, device or pipe")
-    if (os.path.getsize(name) if content is None else len(content)) == 0:
-        raise AudioError(f"{name}: the file is empty")
-    with (
-        open(name, "rb") if content is None else io.BytesIO(content) as data,
-        _from_ffmpeg(name, data) as stream,
-    ):
+def open_audio(source: File | Raw) -> Iterator[Stream]:
+    """Decode block by block. The format is told from the content, not the name."""
+    name, raw = file_name(source), source if isinstance(source, Raw) else None
+    file = source.file if isinstance(source, Raw) else source
+    with ExitStack() as stack:
+        with _named(name):
+            if isinstance(file, str | os.PathLike):
+                file = stack.enter_context(open(file, "rb", buffering=0))
+                whole = file.seekable()
+            elif whole := not hasattr(file, "read"):
+                file = io.BytesIO(file)
+            stream = (_from_file if whole else _from_pipe)(name, file, raw, stack)  # type: ignore[arg-type]
         yield stream
 
 
-def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
+@contextmanager
+def _named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, TypeError) as error:
+        cause = getattr(error, "strerror", None) or f"cannot be read as bytes ({error})"
+        raise AudioError(f"{name}: {cause}") from None
+
+
+def _from_file(name: str, file: IO[bytes], raw: Raw | None, stack: ExitStack) -> Stream:
+    start, size = file.read(_START), file.seek(0, os.SEEK_END)
+    file.seek(0)
+    suffix = os.path.splitext(name)[1].lower()
+    if not start or ((raw or suffix in _HEADERLESS) and not _has_header(Pipe(file))):
+        file.seek(0)
+        return _from_pipe(name, file, raw, stack)
+    file.seek(0)
+    if start.startswith(b"RIFF"):
+        # libsndfile reads a cut or joined file in part without complaint, and guesses at S24_LE.
+        plain = int.from_bytes(start[4:8], "little") + 8 == size and start[34:36] != b"\x18\0"
+        if not plain and (stream := wav_stream(name, Pipe(file))):
+            return stream
+    if start.startswith((b"RIFF", b"RIFX", b"RF64", b"fLaC")) or re.match(_HTK, start, re.DOTALL):
+        file.seek(0)
+        if stream := _from_soundfile(name, file, stack):
+            return stream
+    file.seek(0)
+    return stack.enter_context(ffmpeg_stream(name, file))
+
+
+def _from_pipe(name: str, file: IO[bytes], raw: Raw | None, stack: ExitStack) -> Stream:
+    pipe = Pipe(file)
+    if not (start := pipe.peek(_START)):
+        raise AudioError(f"{name}: the file is empty")
+    if not _has_header(pipe):
+        if raw is None:
+            raise AudioError(
+                f"{name}: not audio in a known format. If it is raw samples, give their rate, as "
+                "in `--rate 8000 --encoding s16le`"
+            )
+        if raw.encoding is None and not _is_pcm(pipe.peek(2048)):
+            raise AudioError(
+                f"{name}: not audio in a known format, nor 16-bit PCM. If it is raw samples, give "
+                f"their --encoding: {', '.join(ENCODINGS)}"
+            )
+        return raw_stream(name, pipe, raw.rate, raw.encoding or "s16le")
+    if start.startswith(b"RIFF") and (stream := wav_stream(name, pipe)):
+        return stream
+    if _STREAMS.match(start):
+        return stack.enter_context(ffmpeg_stream(name, pipe))
+    return _from_file(name, io.BytesIO(content_of(pipe, name)), None, stack)
+
+
+def _has_header(pipe: Pipe) -> bool:
+    start = pipe.peek(_START)
+    if re.match(_MPEG, start):  # samples may begin so too, but would not decode
+        with suppress(AudioError), ffmpeg_stream("", io.BytesIO(pipe.peek(4096))):
+            return True
+        return False
+    return bool(_STREAMS.match(start) or _CONTAINERS.match(start))
+
+
+def _is_pcm(start: bytes) -> bool:
+    """Text and compressed data jump about at full scale, or sit far from zero."""
+    samples = np.frombuffer(start[: len(start) // 2 * 2], "<i2") / 32768
+    jumps = abs(np.diff(samples, prepend=0)).mean() if len(samples) else 0
+    return bool(jumps < _MOST_JUMP and abs(samples.sum()) <= _MOST_OFFSET * len(samples))
+
+
+def _from_soundfile(name: str, file: IO[bytes], stack: ExitStack) -> Stream | None:
+    try:
+        data = file if isinstance(file, io.BytesIO) else os.dup(file.fileno())
+        sound = stack.enter_context(_Sound(data))
+    except soundfile.LibsndfileError:
+        return None
     rate, channels, frames = sound.samplerate, sound.channels, sound.frames
     check_format(name, rate, channels)
-    log = sound.extra_info
-    if "should be" in log and (cut := _SHORTFALL.search(log)):
-        stated, found = map(int, cut.groups())
-        if found + 8 < stated < UNKNOWN_LENGTH:
-            raise AudioError(f"{name}: truncated, with {found} of {stated} bytes of audio")
-    known = soundfile.SoundFile.seekable(sound) and frames < UNKNOWN_LENGTH
+    if not 0 < frames < 1 << 62:  # it was written to a pipe, with no length
+        return None
     dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts faster
 
     def blocks() -> Iterator[Array]:
@@ -121,49 +194,6 @@ def _from_soundfile(name: str, sound: soundfile.SoundFile) -> Stream:
                 break
             left -= len(block)
             yield as_floats(name, block)
-        _check_length(name, (frames - left) / rate, known * frames / rate)
+        check_length(name, (frames - left) / rate, frames / rate)
 
-    return Stream(rate, blocks(), known * frames / rate)
-
-
-@contextmanager
-def _from_ffmpeg(name: str, file: IO[bytes]) -> Iterator[Stream]:
-    import av
-
-    # Before PyAV 19, which Python 3.11 cannot have, a tag that is not UTF-8 is an error.
-    old = int(av.__version__.partition(".")[0]) < 19
-    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if old else {}
-
-    def decode() -> Iterator[tuple[int, Array]]:
-        rate, count = 0, 0
-        try:
-            with av.open(file, "r", container_options=_FFMPEG, **lenient) as source:
-                if not source.streams.audio:
-                    raise AudioError(f"{name}: the file has no audio track")
-                to_float = av.AudioResampler("fltp")
-                for frame in source.decode(audio=0):
-                    rate = frame.sample_rate
-                    check_format(name, rate, frame.layout.nb_channels)
-                    for converted in to_float.resample(frame):
-                        count += converted.samples
-                        yield rate, as_floats(name, converted.to_ndarray().T)
-                if count == 0:
-                    raise AudioError(f"{name}: the file holds no samples")
-                # These two state their length; FFmpeg guesses it for others.
-                if source.format.name.startswith(("mov", "matroska")):
-                    _check_length(name, count / rate, (source.duration or 0) / av.time_base)
-        except (av.FFmpegError, OSError, ValueError):
-            cause = "damaged or truncated" if count else "not audio in a known format, or damaged"
-            raise AudioError(f"{name}: {cause}") from None
-
-    decoded = decode()
-    try:
-        rate, first = next(decoded)
-        yield Stream(rate, chain([first], (block for _, block in decoded)))
-    finally:
-        decoded.close()  # type: ignore[attr-defined]
-
-
-def _check_length(name: str, found: float, stated: float) -> None:
-    if found < _MIN_SHARE * stated:
-        raise AudioError(f"{name}: truncated, with {found:.2f} of {stated:.2f} s of audio")
+    return Stream(rate, blocks(), frames / rate)

@@ -11,6 +11,7 @@ from asr.errors import AudioError
 MIN_RATE, MAX_RATE = 4_000, 768_000
 MAX_CHANNELS = 64
 FULL_SCALE = 0.99  # a sample this large has probably been clipped
+_OPPOSED = 0.7  # correlation
 _MAX_LEVEL = 1e12  # far above 32-bit integers stored as floats; powers still fit in float32
 
 
@@ -42,27 +43,19 @@ def as_floats(name: str, samples: ArrayLike) -> Array:
     return array.astype(np.float32, copy=False)
 
 
-class Mixer:
-    """Mixes to mono, weighting each channel by its agreement with the loudest so far.
+def mix(block: Array) -> Array:
+    """(frames,) from (frames,) or (frames, channels): the average of the channels.
 
-    A plain average cancels channels that are out of phase, and lets a dead one add its hiss.
+    One that is wired the wrong way round would cancel the others, so it is turned over first.
     """
-
-    def __init__(self) -> None:
-        self._covariance: Array | float = 0.0
-
-    def __call__(self, block: Array) -> Array:
-        """(frames,) from (frames,) or (frames, channels)."""
-        if block.size == len(block) or len(block) == 0:
-            return block.reshape(-1)
-        channels = np.array(block.T, np.float64, order="C")
-        centred = channels - channels.mean(axis=1, keepdims=True)
-        self._covariance = covariance = self._covariance + centred @ centred.T
-        loudest = covariance.diagonal().argmax()
-        if covariance[loudest, loudest] == 0:
-            return np.ascontiguousarray(block[:, 0])
-        weights = covariance[loudest] / covariance[loudest, loudest]
-        return (weights / (weights @ weights) @ channels).astype(np.float32)
+    if block.size == len(block) or len(block) == 0:
+        return block.reshape(-1)
+    changes = np.diff(block.T.astype(np.float64))  # in which hum and thumps count for little
+    products = changes @ changes.T
+    powers = products.diagonal()
+    opposed = products[powers.argmax()] < -_OPPOSED * np.sqrt(powers * powers.max())
+    signs = np.where(opposed == opposed[0], 1, -1) / len(powers)
+    return (block * signs.astype(np.float32)).sum(axis=1)
 
 
 class StreamMixer:
@@ -73,7 +66,7 @@ class StreamMixer:
     def __init__(self, rate: int) -> None:
         check_format("stream", rate)
         self._rate, self._block = rate, round(rate * self._BLOCK_SECONDS)
-        self._mixer, self._held = Mixer(), np.empty((0, 0), np.float32)
+        self._held = np.empty((0, 0), np.float32)
 
     def push(self, chunk: ArrayLike, last: bool = False) -> Array:
         """(frames,) float32 of whole blocks, or of all that is left if this is the `last`."""
@@ -90,5 +83,5 @@ class StreamMixer:
         if ready == 0 or mono:
             return whole.reshape(-1)
         return np.concatenate(
-            list(map(self._mixer, np.split(whole, range(self._block, ready, self._block))))
+            list(map(mix, np.split(whole, range(self._block, ready, self._block))))
         )

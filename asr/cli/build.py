@@ -10,6 +10,7 @@ from typer import Argument, Option
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_table, working
+from asr.output import check_not_an_input
 from asr.text import count, listing
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def adapt(
 
     started = time.perf_counter()
     check_model_path(output)
+    check_not_an_input(output, [model])
     base = asr.load(model)
     with working() as progress:
         recognizer = asr.adapt(base, data, pattern=pattern, jobs=jobs, progress=progress)

@@ -1,5 +1,6 @@
 """Printing. Results go to standard output; notes, errors and progress to standard error."""
 
+import io
 import json
 import sys
 import unicodedata
@@ -7,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from asr.text import printable
+from asr.text import UNPRINTABLE, printable
 
 if TYPE_CHECKING:
     from asr.training.progress import Progress
@@ -20,7 +21,12 @@ def show(text: object = "", flush: bool = False) -> None:
 
 
 def show_json(value: object, flush: bool = False) -> None:
-    print(json.dumps(value, allow_nan=False), flush=flush)
+    """As UTF-8, whatever the locale, with what a terminal would act on escaped."""
+    text = json.dumps(value, allow_nan=False, ensure_ascii=False)
+    text = UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(encoding="utf-8")
+    print(text, flush=flush)
 
 
 def tell(text: object) -> None:

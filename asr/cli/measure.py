@@ -19,6 +19,9 @@ def evaluate(
     model: o.Model = None,
     scoring: o.Scoring = "viterbi",
     threshold: o.Threshold = None,
+    count: o.Count = None,
+    grammar: o.Grammar = None,
+    anywhere: o.Anywhere = False,
     as_json: o.Json = False,
     plot: o.Plot = None,
     report: o.Report = None,
@@ -26,13 +29,25 @@ def evaluate(
     pattern: o.Pattern = None,
     jobs: o.Jobs = None,
 ) -> None:
-    """Test a model: accuracy and a confusion matrix."""
+    """Test a model: accuracy and a confusion matrix.
+
+    Transcripts get word and string error rates. Long recordings, with timed labels or with no
+    words, get the misses and false triggers of `asr listen`.
+    """
     from asr.cli.results import Outputs
 
     outputs = Outputs(as_json, plot, report, csv)
-    outputs.check(data)
+    outputs.check([*data, model, grammar])
     evaluation = asr.evaluate(
-        asr.load(model), data, pattern=pattern, scoring=scoring, threshold=threshold, jobs=jobs
+        asr.load(model),
+        data,
+        pattern=pattern,
+        scoring=scoring,
+        threshold=threshold,
+        count=count,
+        grammar=grammar,
+        anywhere=anywhere,
+        jobs=jobs,
     )
     outputs.deliver(evaluation)
 
@@ -59,7 +74,7 @@ def crossval(
     from asr.cli.results import Outputs
 
     outputs = Outputs(as_json, plot, report, csv)
-    outputs.check(data)
+    outputs.check([*data])
     with working() as progress:
         evaluation = asr.crossval(
             data,
@@ -118,7 +133,7 @@ def inspect(
     The plot shows convergence, and the transition and emission matrices.
     """
     if plot:
-        check_result_path(plot, "plot")
+        check_result_path(plot, "plot", [model])
     recognizer = asr.load(model)
     settings, summary, hmms = recognizer.settings, recognizer.summary, recognizer.model.hmms
     show_table(

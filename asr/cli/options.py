@@ -17,13 +17,20 @@ def _one_of(table: dict[str, str], help: str) -> Any:
     return Option(metavar=f"[{'|'.join(table)}]", callback=check, help=help)
 
 
+def _count(text: str) -> tuple[int, int | None]:
+    least, dash, most = (part.strip() for part in text.partition("-"))
+    if not (least.isdecimal() and (most.isdecimal() or not most)):
+        raise BadParameter(f"'{text}' is not a number, or a range such as 3-5.")
+    return int(least), int(most) if most else None if dash else int(least)
+
+
 Data = Annotated[
     list[str],
     Argument(
         metavar="DATA...",
         show_default=False,
         help="A folder of word folders, a folder of files named like 7_jackson_32.wav or "
-        "apple01.wav, or a CSV manifest with path,word[,speaker].",
+        "apple01.wav, or a CSV manifest with path,word or path,text.",
     ),
 ]
 Model = Annotated[
@@ -43,6 +50,26 @@ Threshold = Annotated[
     Option(
         help="Give no word below this confidence; 0 forces a choice, 1 is strictest.  "
         "[default: the model's]"
+    ),
+]
+Count = Annotated[
+    Any,
+    Option(
+        parser=_count,
+        metavar="N|MIN-MAX",
+        help="Hear this many words in a row, in any order. MIN- sets no upper limit.",
+    ),
+]
+Grammar = Annotated[
+    Path | None, Option(metavar="FILE", help="Hear the rows of words that a JSGF grammar allows.")
+]
+Anywhere = Annotated[bool, Option("--anywhere", help="Also spot words inside running speech.")]
+Rate = Annotated[int | None, Option(help="In Hz, of raw samples with no header.")]
+Encoding = Annotated[
+    str | None,
+    Option(
+        help="Of raw samples, which are mono: s16le, s16be, s24le, s24_32le, s32le, f32le, f64le, "
+        "u8, mulaw or alaw.  [default: s16le]"
     ),
 ]
 Device = Annotated[

@@ -11,39 +11,52 @@ import typer
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, tell
+from asr.cli.inputs import source_of
 from asr.errors import AsrError, AudioError
 
 if TYPE_CHECKING:
     from asr.audio import Source
-    from asr.recognizer import Recognizer, Result
+    from asr.recognizer import Recognizer, Result, Sentence
 
-_ADVICE = {"several words": "use `asr listen`"}
+_ADVICE = {"several words": "use --count or --grammar"}
 # Up to here, interpreting the kernels is quicker than loading numba.
 _FEW_FILES, _FEW_SECONDS, _USUAL_STATES = 24, 15.0, 200
 
 
 def recognize(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE_OR_FOLDER...", help="One word per file.")
+        list[str],
+        typer.Argument(
+            metavar="FILE_OR_FOLDER...", help="One word, or one row, per file. - is standard input."
+        ),
     ],
     model: o.Model = None,
     scoring: o.Scoring = "viterbi",
     threshold: o.Threshold = None,
+    count: o.Count = None,
+    grammar: o.Grammar = None,
     as_json: o.Json = False,
+    rate: o.Rate = None,
+    encoding: o.Encoding = None,
     jobs: o.Jobs = None,
 ) -> None:
-    """Name the word in each recording.
+    """Name the word in each recording, or the row of words.
 
     A file that cannot be read does not stop the rest, but makes the exit status 1.
     """
     from asr.jit import interpreted
 
     recognizer = asr.load(model)
+    # Standard input cannot be handed to another process.
+    jobs = 1 if "-" in files else jobs
     found, queued = tee(_expand(files))
-    sources, small = _sized_up(recognizer, (path for path, error in queued if not error))
-    results = recognizer.recognize_many(sources, scoring=scoring, threshold=threshold, jobs=jobs)
+    listed = (source_of(path, rate, encoding) for path, error in queued if not error)
+    sources, small = _sized_up(recognizer, listed)
+    results = recognizer.recognize_many(
+        sources, scoring=scoring, threshold=threshold, count=count, grammar=grammar, jobs=jobs
+    )
     failed = False
-    with interpreted() if small else nullcontext():
+    with interpreted() if small and count is None and grammar is None else nullcontext():
         for path, error in found:
             result = error or next(results)
             if isinstance(result, AsrError):
@@ -59,20 +72,23 @@ def recognize(
     raise typer.Exit(int(failed))
 
 
-def describe(result: "Result") -> str:
-    if result.word is not None:
-        return f"{result.word}  ({result.confidence:.2f})"
+def describe(result: "Result | Sentence") -> str:
+    if result.reason is None:
+        tags = "".join(f" {{{tag}}}" for tag in getattr(result, "tags", ()))
+        return f"{result.best}{tags}  ({result.confidence:.2f})"
     advice = f"; {_ADVICE[result.reason]}" if result.reason in _ADVICE else ""
     return f"no word ({result.reason}{advice})"
 
 
-def _sized_up(recognizer: "Recognizer", paths: Iterator[str]) -> tuple[Iterable["Source"], bool]:
+def _sized_up(
+    recognizer: "Recognizer", paths: Iterator["Source"]
+) -> tuple[Iterable["Source"], bool]:
     """The recordings, already read if they are few; and whether they are little work."""
     from asr.audio import Clip, try_load
 
     first = list(islice(paths, _FEW_FILES + 1))
     # A pipe can be read only once, so it must not be tried here and then again for its error.
-    if len(first) > _FEW_FILES or not all(map(os.path.isfile, first)):
+    if len(first) > _FEW_FILES or not all(isinstance(p, str) and os.path.isfile(p) for p in first):
         return chain(first, paths), len(first) == 1
     clips = list(map(try_load, first))
     seconds = sum(clip.seconds for clip in clips if isinstance(clip, Clip))
@@ -84,7 +100,7 @@ def _sized_up(recognizer: "Recognizer", paths: Iterator[str]) -> tuple[Iterable[
 def _expand(paths: list[str]) -> Iterator[tuple[str, AsrError | None]]:
     """Each file, or a folder together with what is wrong with it."""
     for path in paths:
-        if not os.path.isdir(path):
+        if path == "-" or not os.path.isdir(path):
             yield path, None
             continue
         from asr.corpus import audio_files

@@ -9,8 +9,9 @@ import typer
 from rich.cells import cell_len
 
 from asr.cli.console import show, show_json, show_table, table, tell
-from asr.evaluation.metrics import NO_WORD, Evaluation
-from asr.output import check_result_path
+from asr.evaluation.listening import Listening
+from asr.evaluation.metrics import NO_WORD, Evaluation, Share
+from asr.output import Input, check_result_path
 from asr.text import count
 
 _MOST_ROWS = 20
@@ -22,7 +23,7 @@ class Outputs(NamedTuple):
     report: Path | None
     csv: Path | None
 
-    def check(self, inputs: list[str]) -> None:
+    def check(self, inputs: list[Input]) -> None:
         """Refuse a bad path before the work starts."""
         for path, kind in ((self.plot, "plot"), (self.report, "report"), (self.csv, "table")):
             if path:
@@ -32,15 +33,18 @@ class Outputs(NamedTuple):
         if self.as_json:
             show_json(evaluation.as_dict(), flush=True)
         else:
-            _show(evaluation)
+            if evaluation.outcomes:
+                _show(evaluation)
+            if evaluation.listening:
+                _show_listening(evaluation.listening, evaluation.threshold)
         for error in evaluation.errors:
             tell(f"not counted: {error}")
         for note in evaluation.notes:
             tell(f"note: {note}")
         if self.plot:
-            from asr.evaluation.plots import plot_confusion
+            from asr.evaluation.plots import plot_confusion, plot_trade_off
 
-            plot_confusion(evaluation, self.plot)
+            (plot_confusion if evaluation.outcomes else plot_trade_off)(evaluation, self.plot)
         if self.report or self.csv:
             from asr.evaluation.report import write_csv, write_report
 
@@ -54,6 +58,25 @@ class Outputs(NamedTuple):
 def _show(evaluation: Evaluation) -> None:
     if evaluation.held_out:
         show(f"Held out {evaluation.held_out}s, in {evaluation.folds} folds.")
+    if strings := evaluation.strings:
+        edits = ", ".join(count(n, kind[:-1]) for kind, n in evaluation.edits.items())
+        errors, wrong = evaluation.word_errors, Share(strings.total - strings.hits, strings.total)
+        show(f"Word error rate {errors} ({edits}, in {count(errors.total, 'word')})")
+        show(f"String error rate {wrong} ({wrong.hits:,} of {wrong.total:,})")
+    else:
+        _show_accuracy(evaluation)
+    show()
+    _show_matrix(evaluation)
+    speakers = sorted(evaluation.speakers.items(), key=lambda item: item[1].value or 0)
+    if len(speakers) > 1:
+        show()
+        title = "speaker" if len(speakers) <= _MOST_ROWS else f"worst of {len(speakers)} speakers"
+        rows = [[name, share.total, share] for name, share in speakers[:_MOST_ROWS]]
+        show_table([[title, "words" if strings else "clips", "accuracy"], *rows])
+    show(flush=True)
+
+
+def _show_accuracy(evaluation: Evaluation) -> None:
     low, high = evaluation.overall.interval
     show(
         f"Accuracy {evaluation.overall} ({evaluation.overall.hits:,} of {evaluation.total:,}; "
@@ -63,14 +86,26 @@ def _show(evaluation: Evaluation) -> None:
         show(f"Rejected {count(rejected, 'word')}; forced to choose, {evaluation.forced} are right")
     if (accepts := evaluation.false_accepts).total:
         show(f"False accepts: {accepts.hits:,} of {count(accepts.total, 'clip')} with no word")
+
+
+def _show_listening(listening: Listening, threshold: float) -> None:
+    words, chosen = len(listening.labelled), listening.at(threshold)
+    missed = f"{chosen.misses:,} of {count(words, 'word')} missed, " if words else ""
+    show(
+        f"Listening to {listening.seconds / 60:,.1f} minutes: {missed}"
+        f"{count(chosen.false_triggers, 'false trigger')} "
+        f"({chosen.false_triggers_per_hour:.1f} per hour)"
+    )
     show()
-    _show_matrix(evaluation)
-    speakers = sorted(evaluation.speakers.items(), key=lambda item: item[1].value or 0)
-    if len(speakers) > 1:
-        show()
-        title = "speaker" if len(speakers) <= _MOST_ROWS else f"worst of {len(speakers)} speakers"
-        rows = [[name, share.total, share] for name, share in speakers[:_MOST_ROWS]]
-        show_table([[title, "clips", "accuracy"], *rows])
+    rows = [
+        [
+            f"{point.threshold:g}" + " *" * (point == chosen),
+            Share(point.misses, words),
+            *(f"{rate:.1f}" for rate in (point.misses_per_hour, point.false_triggers_per_hour)),
+        ]
+        for point in listening.trade_off(threshold)
+    ]
+    show_table([["threshold", "missed", "misses per hour", "false triggers per hour"], *rows])
     show(flush=True)
 
 

@@ -1,7 +1,6 @@
 """Commands that run a model on sound."""
 
-import sys
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -9,12 +8,15 @@ from typer import Argument, Option
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, show_table, tell, working
+from asr.cli.inputs import source_of
 from asr.cli.recognize import describe
-from asr.errors import AudioError
+from asr.errors import SettingsError
 from asr.output import check_result_path
 
 if TYPE_CHECKING:
-    from asr.audio.files import Stream
+    from asr.audio import Stream
+
+_USUAL_RATE = 16_000
 
 
 def listen(
@@ -22,45 +24,70 @@ def listen(
         str | None,
         Argument(
             metavar="[FILE | -]",
-            help="A long recording, or - for WAV or raw PCM on standard input.  "
+            help="A long recording, or - for standard input, where --rate is 16000 by default.  "
             "[default: the microphone]",
         ),
     ] = None,
     model: o.Model = None,
     threshold: o.Threshold = None,
+    count: o.Count = None,
+    grammar: o.Grammar = None,
+    anywhere: o.Anywhere = False,
+    wake: Annotated[
+        str | None, Option(metavar="WORD", help="Report commands only for 5 s after this word.")
+    ] = None,
     as_json: o.Json = False,
-    rate: Annotated[int, Option(help="Rate of raw PCM, which is mono 16-bit.")] = 16000,
+    rate: o.Rate = None,
+    encoding: o.Encoding = None,
     device: o.Device = None,
     rejected: Annotated[bool, Option("--rejected", help="Also print what got no word.")] = False,
 ) -> None:
     """Print each word of a stream as it ends."""
     from asr.live.listener import Rejection, warm_up
+    from asr.recognizer import Event, Sentence
 
-    def report(word: str | None, start: float, end: float, confidence: float, **more: str) -> None:
-        if as_json:
-            times = {"start": round(start, 3), "end": round(end, 3)}
-            show_json({"word": word, **times, "confidence": confidence, **more}, flush=True)
-        else:
-            heard = f"no word ({more['reason']})" if word is None else word
-            show(f"{start:7.2f} {end:7.2f}  {heard}  ({confidence:.2f})", flush=True)
+    def report(heard: Event | Sentence) -> None:
+        text = (
+            describe(heard)
+            if isinstance(heard, Sentence)
+            else f"{heard.word}  ({heard.confidence:.2f})"
+        )
+        write(heard.as_dict(), text, heard.start, heard.end)
 
     def report_rejection(one: Rejection) -> None:
-        report(None, one.start, one.end, one.confidence, reason=one.reason, best=one.best)
+        empty: dict[str, Any] = {"text": None, "words": [], "tags": []}
+        nothing = empty if count or grammar else {"word": None}
+        text = f"no word ({one.reason})  ({one.confidence:.2f})"
+        write(nothing | one._asdict(), text, one.start, one.end)
+
+    def write(fields: dict[str, Any], text: str, start: float, end: float) -> None:
+        if as_json:
+            show_json(fields | {"start": round(start, 3), "end": round(end, 3)}, flush=True)
+        else:
+            show(f"{start:7.2f} {end:7.2f}  {text}", flush=True)
 
     recognizer = asr.load(model)
+    options: dict[str, Any] = {
+        "threshold": threshold,
+        "count": count,
+        "grammar": grammar,
+        "anywhere": anywhere,
+        "wake": wake,
+    }
     with working():
+        asr.Listener(recognizer, **options)  # a bad option shows before the microphone is opened
         warm_up(recognizer)
-    with _open(source, rate, device) as stream, suppress(KeyboardInterrupt):
+    with _open(source, rate, encoding, device) as stream, suppress(KeyboardInterrupt):
         listener = asr.Listener(
             recognizer,
             stream.rate,
-            threshold=threshold,
             on_rejected=report_rejection if rejected else None,
+            **options,
         )
         if source is None:
             tell("Listening; Ctrl-C stops.")
         for event in listener.listen(stream.blocks):
-            report(*event)
+            report(event)
 
 
 def explain(
@@ -75,7 +102,7 @@ def explain(
     from asr.audio import load
 
     if plot:
-        check_result_path(plot, "plot", [file])
+        check_result_path(plot, "plot", [file, model])
     recognizer, clip = asr.load(model), load(file)
     result = recognizer.recognize(clip)
     show(f"{file}: {describe(result)}")
@@ -88,14 +115,18 @@ def explain(
         plot_explanation(recognizer, clip, plot)
 
 
-def _open(source: str | None, rate: int, device: str | None) -> AbstractContextManager["Stream"]:
+def _open(
+    source: str | None, rate: int | None, encoding: str | None, device: str | None
+) -> AbstractContextManager["Stream"]:
     from asr.audio import open_audio
     from asr.live.microphone import open_microphone
-    from asr.live.pipe import open_pipe
 
-    if source == "-":
-        pipe: Any = sys.stdin.buffer
-        return nullcontext(open_pipe(pipe, rate))
-    if source and source.lower().endswith((".raw", ".pcm")):
-        raise AudioError(f"{source}: give raw PCM on standard input: asr listen - < {source}")
-    return open_microphone(device) if source is None else open_audio(source)
+    if source is None:
+        if rate or encoding:
+            raise SettingsError("--rate and --encoding describe a file or -, not the microphone")
+        return open_microphone(device)
+    if device:
+        raise SettingsError("--device names a microphone, so it takes no file")
+    if source == "-" and rate is None and encoding not in ("mulaw", "alaw"):
+        rate = _USUAL_RATE
+    return open_audio(source_of(source, rate, encoding))

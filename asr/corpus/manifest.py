@@ -1,4 +1,4 @@
-"""CSV manifests with `path,word[,speaker]`, as people and spreadsheets save them."""
+"""CSV manifests with `path,word` or `path,text`, as people and spreadsheets save them."""
 
 import csv
 import io
@@ -6,37 +6,31 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
-from asr.corpus.utterance import Utterance, label
+from asr.corpus.text_files import text_of
+from asr.corpus.utterance import Utterance, label, stretch, transcribed
 from asr.errors import CorpusError
 
-MAX_BYTES = 1 << 28
 _HEADER_WITHIN = 50  # rows; a title or notes may stand above the header
 _NAMES = {
     "path": ("path", "file", "filename", "filepath", "audio", "wav"),
     "word": ("word", "label"),
+    "text": ("text", "transcript", "transcription", "sentence"),
     "speaker": ("speaker", "speakerid"),
+    "start": ("start", "begin", "starttime", "starts", "startseconds", "onset", "tmin"),
+    "end": ("end", "stop", "endtime", "ends", "endseconds", "tmax"),
 }
 
 
 def read_manifest(path: str) -> list[Utterance]:
     """Every cell is text, so `07` stays `07`. Paths are relative to the manifest's folder."""
-    try:
-        if os.path.getsize(path) > MAX_BYTES:
-            raise CorpusError(f"{path}: a manifest may have at most {MAX_BYTES:,} bytes")
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise CorpusError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise CorpusError(f"{path}: not UTF-8 text; save the manifest as CSV UTF-8") from None
-
+    text = text_of(path)
     for delimiter in ",;\t|":
         rows = _rows(path, text, delimiter)
         for _, header in islice(rows, _HEADER_WITHIN):
             if columns := _columns(path, header):
                 return _utterances(path, rows, header, columns)
-    raise CorpusError(f"{path}: no header row with the columns `path` and `word`")
+    raise CorpusError(f"{path}: no header row with the columns `path` and `word` (or `text`)")
 
 
 def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -56,11 +50,13 @@ def _columns(path: str, row: list[str]) -> dict[str, int] | None:
     for field, spellings in _NAMES.items():
         if name := next((name for name in spellings if name in names), None):
             columns[field] = names.index(name)
-    if not {"path", "word"} <= columns.keys():
+    if "path" not in columns or columns.keys().isdisjoint({"word", "text"}):
         return None
     for column in columns.values():
         if names.count(names[column]) > 1:
             raise CorpusError(f"{path}: two columns are named `{names[column]}`")
+    if ("start" in columns) != ("end" in columns):
+        raise CorpusError(f"{path}: a stretch needs both the columns `start` and `end`")
     return columns
 
 
@@ -74,14 +70,22 @@ def _utterances(
         cells = {field: row[at] if at < len(row) else "" for field, at in columns.items()}
         if any(row[len(header) :]):
             raise CorpusError(f"{path}, line {line}: more cells than the header has columns")
-        for field in ("path", "word"):
+        said = "word" if cells.get("word") or "text" not in cells else "text"
+        for field in ("path", said):
             if not cells[field]:
                 raise CorpusError(f"{path}, line {line}: the {field} is missing")
             if "\n" in cells[field]:
                 raise CorpusError(f"{path}, line {line}: a line break or open quote in the {field}")
         file = _on_disk(folder, cells["path"].replace("\\", "/"))
         speaker = label(cells.get("speaker", "")) or None
-        utterances.append(Utterance(file, label(cells["word"]), speaker))
+        times = cells.get("start", ""), cells.get("end", "")
+        source = stretch(file, *times, f"{path}, line {line}") if any(times) else file
+        if said == "word":
+            utterances.append(Utterance(source, label(cells["word"]), speaker))
+        elif (utterance := transcribed(source, cells["text"], speaker)).word:
+            utterances.append(utterance)
+        else:
+            raise CorpusError(f"{path}, line {line}: the text has no word")
     if not utterances:
         raise CorpusError(f"{path}: there are no rows under the header")
     return utterances

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Sequence
 
 from asr.corpus.utterance import label
 from asr.corpus.walk import is_audio
@@ -44,7 +45,19 @@ class Pattern:
     def read(self, path: str) -> tuple[str, str | None]:
         """The word, and the speaker if the pattern has one."""
         stem = label(os.path.splitext(os.path.abspath(path))[0]).replace(os.sep, "/")
-        match = self._regex.fullmatch("/".join(stem.split("/")[-1 - self._depth :]))
-        if not match or not label(match["word"]):
+        if not (fields := self._fields(stem.split("/"))).get("word"):
             raise CorpusError(f"{path}: does not match the pattern {self.text}")
-        return label(match["word"]), label(match.groupdict().get("speaker", "")) or None
+        return fields["word"], fields.get("speaker") or None
+
+    def words_in(self, files: Iterable[Sequence[str]], field: str = "word") -> tuple[str, ...]:
+        """From each file's folders and bare name; none at all if any file does not match."""
+        found = []
+        for names in files:
+            if not (text := self._fields(names).get(field)):
+                return ()
+            found.append(text)
+        return tuple(found)
+
+    def _fields(self, names: Sequence[str]) -> dict[str, str]:
+        match = self._regex.fullmatch("/".join(names[-1 - self._depth :]))
+        return {name: text.strip() for name, text in match.groupdict().items()} if match else {}

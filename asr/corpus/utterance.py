@@ -1,14 +1,18 @@
 """One labelled recording, and a collection of them."""
 
+import math
+import re
 import unicodedata
 from typing import NamedTuple
 
-from asr.audio import Source
+from asr.audio import Source, Stretch
+from asr.errors import CorpusError
 
 UNKNOWN = "_unknown_"  # speech that is none of the words
 BACKGROUND_NOISE = "_background_noise_"
 NOISE = frozenset({"_silence_", BACKGROUND_NOISE})
 NEGATIVES = NOISE | {UNKNOWN}  # labels that are never vocabulary
+_PUNCTUATION = '.;:!?¿¡"“”„«»…。！？،؟'
 
 
 def label(text: object) -> str:
@@ -20,7 +24,39 @@ class Utterance(NamedTuple):
     source: Source  # a path, a file's bytes, or (samples, rate)
     word: str
     speaker: str | None = None
-    variant: str = ""  # a way of saying the word that gets its own chain, such as "oh" for 0
+    variant: str = ""  # a way of saying the word that gets its own chain, such as fluently
+    text: tuple[str, ...] = ()  # a transcript's words; `word` is then all of them, joined
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.text or (self.word,)
+
+    def as_take(self) -> "Utterance":
+        """A transcript of one word, as an isolated take of it."""
+        return self._replace(text=()) if len(self.text) == 1 else self
+
+
+def transcribed(source: Source, text: str, speaker: str | None) -> Utterance:
+    """Without the punctuation around its words."""
+    tokens = (token.strip(_PUNCTUATION) for token in re.split(r"[\s,，、]+", label(text)))
+    words = tuple(filter(None, tokens))
+    if len(words) == 1 and words[0] in NEGATIVES:
+        return Utterance(source, words[0], speaker)
+    return Utterance(source, " ".join(words), speaker, text=words)
+
+
+def stretch(path: str, start: str, end: str, where: str) -> Stretch:
+    """From times in seconds or as h:mm:ss, with a decimal point or comma."""
+    try:
+        first, last = (
+            sum(float(part) * 60**power for power, part in enumerate(parts[::-1]))
+            for parts in (text.replace(",", ".").split(":", 2) for text in (start, end))
+        )
+    except ValueError:
+        raise CorpusError(f"{where}: '{start}' and '{end}' are not both times in seconds") from None
+    if not 0 <= first < last < math.inf:
+        raise CorpusError(f"{where}: the end, {end}, must come after the start, {start}")
+    return Stretch(path, first, last)
 
 
 class Corpus(NamedTuple):

@@ -1,6 +1,7 @@
 """Log likelihoods become timed words: the word topology, graphs of words, and one search."""
 
-from asr.decoding.graph import Graph, Network, WordArc, keywords, one_word
+from asr.decoding.graph import Graph, NullArc, WordArc, counted, in_turn, keywords, one_word
+from asr.decoding.network import Network
 from asr.decoding.search import Hypothesis, Search, TimedWord, decode
 from asr.decoding.topology import BACKGROUND, FILLER, Topology
 
@@ -10,11 +11,14 @@ __all__ = [
     "Graph",
     "Hypothesis",
     "Network",
+    "NullArc",
     "Search",
     "TimedWord",
     "Topology",
     "WordArc",
+    "counted",
     "decode",
+    "in_turn",
     "keywords",
     "one_word",
 ]

@@ -1,14 +1,13 @@
-"""A graph says which words may follow which. A network is a graph with their states filled in."""
+"""A graph says which words may follow which."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
-import numpy as np
-
-from asr.arrays import Array, bounds_of
-from asr.decoding.topology import Topology
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 START = 0  # the node at which every path begins
+MAX_ARCS = 10_000  # of words, in a graph that a user asks for
 
 
 class WordArc(NamedTuple):
@@ -18,13 +17,91 @@ class WordArc(NamedTuple):
     weight: float = 0.0  # natural log
 
 
-class Graph(NamedTuple):
+class NullArc(NamedTuple):
+    """Takes no time."""
+
+    source: int
+    target: int
+    weight: float = 0.0  # natural log, at most 0
+    tag: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
     """Background may fill any time at any node."""
 
     n_nodes: int
     arcs: Sequence[WordArc]
     finals: Sequence[int]  # the nodes at which a path may end
-    nulls: Sequence[tuple[int, int]] = ()  # (source, target) arcs that take no time
+    nulls: Sequence[NullArc] = ()
+
+    def tags(self, arcs: Sequence[WordArc]) -> list[str]:
+        """Those on a whole path, given its word arcs."""
+        tags: list[str] = []
+        sources = [START, *(arc.target for arc in arcs)]
+        for node, goals in zip(
+            sources, [*([arc.source] for arc in arcs), self.finals], strict=True
+        ):
+            ways, known = self._null_paths(node), len(tags)
+            null = next(way for goal, way in ways.items() if goal in goals)
+            while null:
+                tags[known:known] = [] if null.tag is None else [null.tag]
+                null = ways[null.source]
+        return tags
+
+    def goes_on(self, node: int) -> bool:
+        """Whether a word may follow."""
+        return not self._sources.isdisjoint(self._null_paths(node))
+
+    @property
+    def has_path(self) -> bool:
+        return not set(self.finals).isdisjoint(_reached(START, _leaving([*self.arcs, *self.nulls])))
+
+    def without_empty_path(self) -> "Graph":
+        """The same paths, but for any that has no word."""
+        early = self._null_paths(START)
+        if set(self.finals).isdisjoint(early):
+            return self
+        # Paths begin in a copy of those nodes, which only a word leaves.
+        copy, shift = {node: at for at, node in enumerate(early)}, len(early)
+        arcs = [
+            WordArc(copy[a.source], a.target + shift, *a[2:]) for a in self.arcs if a[0] in copy
+        ]
+        arcs += [WordArc(a.source + shift, a.target + shift, *a[2:]) for a in self.arcs]
+        nulls = [
+            NullArc(copy[a.source], copy[a.target], *a[2:]) for a in self.nulls if a[0] in copy
+        ]
+        nulls += [NullArc(a.source + shift, a.target + shift, *a[2:]) for a in self.nulls]
+        return Graph(self.n_nodes + shift, arcs, [node + shift for node in self.finals], nulls)
+
+    def _null_paths(self, node: int) -> dict[int, Any]:
+        return _reached(node, self._nulls_leaving)
+
+    @cached_property
+    def _nulls_leaving(self) -> dict[int, list[Any]]:
+        return _leaving(self.nulls)
+
+    @cached_property
+    def _sources(self) -> set[int]:
+        return {arc.source for arc in self.arcs}
+
+
+def _leaving(arcs: Iterable[WordArc | NullArc]) -> dict[int, list[Any]]:
+    found: dict[int, list[Any]] = {}
+    for arc in arcs:
+        found.setdefault(arc.source, []).append(arc)
+    return found
+
+
+def _reached(node: int, leaving: dict[int, list[Any]]) -> dict[int, Any]:
+    """The nodes that can be reached, nearest first, each with the arc that leads into it."""
+    ways, queue = dict[int, Any]({node: None}), [node]
+    for source in queue:
+        for arc in leaving.get(source, ()):
+            if arc.target not in ways:
+                ways[arc.target] = arc
+                queue.append(arc.target)
+    return ways
 
 
 def one_word(words: Sequence[int]) -> Graph:
@@ -38,50 +115,15 @@ def keywords(words: Iterable[int]) -> Graph:
     return Graph(1, [WordArc(START, START, word) for word in words], [START])
 
 
-class Tables(NamedTuple):
-    """What the kernels read. A copy is one chain on one arc, and copies lie end to end."""
-
-    emits: Array  # (states,) the emission state of each network state
-    into: Array  # (3, states) float32, like the next two as in `topology.Weights`
-    enter: Array
-    leave: Array
-    bounds: Array  # (copies + 1,)
-    copy_of: Array  # (states,)
-    sources: Array  # (copies,) nodes
-    targets: Array
-    nulls: Array  # (n, 2)
-    edge_frames: int
+def counted(words: Sequence[int], least: int, most: int | None) -> Graph:
+    """From `least` to `most` of the words, or with no limit, in any order."""
+    last = most or least
+    steps = [*pairwise(range(last + 1)), *[(last, last)] * (most is None)]
+    arcs = [WordArc(*step, word) for step in steps for word in words]
+    return Graph(last + 1, arcs, range(least, last + 1))
 
 
-class Network:
-    """All states lie in one flat array, so that a frame is one vectorized loop.
-
-    `costs` is the log likelihood that a path pays for each word: one for all, or (chains,).
-    """
-
-    def __init__(self, graph: Graph, topology: Topology, costs: Array | float = 0.0) -> None:
-        by_word: dict[int, list[int]] = {}
-        for chain, word in enumerate(topology.words.tolist()):
-            by_word.setdefault(word, []).append(chain)
-        copies = [(*arc, chain) for arc in graph.arcs for chain in by_word[arc.word]]
-        sources, targets, words, weights, chains = map(np.array, zip(*copies, strict=True))
-        sizes, emits = topology.sizes[chains], topology.states(chains)
-        into, enter, leave = (w.take(emits, axis=-1).astype(np.float32) for w in topology.weights)
-        enter += (weights - np.broadcast_to(costs, len(topology))[chains]).repeat(sizes)
-        self.graph, self.words, self.chains = graph, words, chains
-        self.finals = np.array(graph.finals, np.int64)
-        self.tables = Tables(
-            emits.astype(np.uint32),
-            into,
-            enter,
-            leave,
-            bounds_of(sizes),
-            np.arange(len(copies)).repeat(sizes),
-            sources,
-            targets,
-            np.array(graph.nulls, np.int64).reshape(-1, 2),
-            topology.edges.frames,
-        )
-
-    def __len__(self) -> int:
-        return len(self.tables.emits)
+def in_turn(words: Sequence[int]) -> Graph:
+    """Just these words, in this order."""
+    arcs = [WordArc(at, at + 1, word) for at, word in enumerate(words)]
+    return Graph(len(words) + 1, arcs, [len(words)])

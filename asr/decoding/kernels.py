@@ -8,7 +8,8 @@ import math
 from typing import NamedTuple
 
 from asr.arrays import Array
-from asr.decoding.graph import START, Tables
+from asr.decoding.graph import START
+from asr.decoding.network import Tables
 from asr.decoding.topology import BACKGROUND
 from asr.jit import kernel, lanes, select
 
@@ -76,8 +77,9 @@ def advance(
                 changed = False
                 for null in range(len(net.nulls)):
                     source, target = net.nulls[null, 0], net.nulls[null, 1]
-                    if nodes[source] > nodes[target]:
-                        nodes[target], tokens[target], changed = nodes[source], tokens[source], True
+                    if nodes[source] + net.null_weights[null] > nodes[target]:
+                        nodes[target] = nodes[source] + net.null_weights[null]
+                        tokens[target], changed = tokens[source], True
             if t == elapsed + length:
                 break
 

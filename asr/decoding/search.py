@@ -6,8 +6,8 @@ import numpy as np
 
 from asr.arrays import Array, bounds_of
 from asr.decoding import kernels
-from asr.decoding.graph import Network
 from asr.decoding.kernels import ENTERED, OUTSIDE, Frontier, History
+from asr.decoding.network import Network
 from asr.decoding.topology import BACKGROUND
 
 # Scores grow with every word, so in a long stream they are brought back while float32 is exact.

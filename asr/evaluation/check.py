@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from asr.audio import name_of
 from asr.corpus import NOISE, Data, read_corpus
 from asr.decoding import FILLER
 from asr.settings import Settings
+from asr.training.batch import FOLDS
 from asr.training.calibrate import held_out
-from asr.training.examples import FOLDS
 from asr.training.progress import Progress, quiet
-from asr.training.takes import Takes, read_takes
+from asr.training.reading import read_takes
+from asr.training.takes import Takes, vocabulary_of
 from asr.training.train import learn
 
 _CLEAR_MARGIN = 40.0  # log likelihood by which another word must win
@@ -22,7 +24,9 @@ _CLEAR_MARGIN = 40.0  # log likelihood by which another word must win
 
 class Problem(NamedTuple):
     path: str
-    kind: str  # unreadable, silent, clipped, duplicated or mislabelled
+    kind: (
+        str  # unreadable, silent, clipped, duplicated, mislabelled; or misfit, of labels as a whole
+    )
     message: str
 
 
@@ -47,34 +51,40 @@ def check(
     corpus = read_corpus(data, pattern=pattern)
     takes = read_takes(corpus, Settings().features, jobs, progress)
     problems = [Problem(name_of(u.source), "unreadable", error) for u, error in takes.unreadable]
-    for i, kind, detail in [*_faults(takes), *sorted(_mislabelled(takes, jobs, progress))]:
-        problems.append(Problem(takes.name(i), kind, f"{takes.name(i)}: {detail}"))
-    words = Counter(utterance.word for utterance in corpus.utterances)
-    speakers = Counter(utterance.speaker for utterance in corpus.utterances if utterance.speaker)
-    return Findings(dict(words), dict(speakers), problems, corpus.notes)
+    problems += [
+        Problem(name, kind, f"{name}: {detail}")
+        for name, kind, detail in [*_faults(takes), *_mislabelled(takes, jobs, progress)]
+    ]
+    everything = [*takes.utterances, *(utterance for utterance, _ in takes.unreadable)]
+    words = Counter(word for utterance in everything for word in utterance.labels)
+    speakers = Counter(utterance.speaker for utterance in everything if utterance.speaker)
+    problems += [Problem("", "misfit", note) for note in takes.misfits()]
+    return Findings(dict(words), dict(speakers), problems, takes.notes)
 
 
-def _faults(takes: Takes) -> Iterator[tuple[int, str, str]]:
+def _faults(takes: Takes) -> Iterator[tuple[str, str, str]]:
     first: dict[int, int] = {}
     for i, fingerprint in enumerate(takes.fingerprints.tolist()):
         if (fault := takes.faults[i]) and takes.words[i] not in NOISE:
-            yield i, "silent", fault
+            yield takes.name(i), "silent", fault
         elif takes.clipped[i]:
-            yield i, "clipped", "clipped"
+            yield takes.name(i), "clipped", "clipped"
         if not fault and (twin := first.setdefault(fingerprint, i)) != i:
-            yield i, "duplicated", f"the same audio as {takes.name(twin)}"
+            yield takes.name(i), "duplicated", f"the same audio as {takes.name(twin)}"
 
 
 def _mislabelled(
     takes: Takes, jobs: int | None, progress: Progress
-) -> Iterator[tuple[int, str, str]]:
+) -> Iterator[tuple[str, str, str]]:
     """Takes that models trained without them hear as another word."""
-    if len(set(takes.words[takes.usable]) & set(takes.vocabulary)) < 2:
+    usable = compress(takes.utterances, takes.usable)
+    if len(vocabulary_of(word for utterance in usable for word in utterance.labels)) < 2:
         return
     # Held out by take: a model that has never heard the speaker would raise false alarms.
     takes = replace(takes, utterances=[u._replace(speaker=None) for u in takes.utterances])
     learned = learn(takes, Settings(), None, np.random.default_rng(0), jobs, progress)
     words, counts = learned.training_set.words, learned.training_set.summary([]).takes
+    found = []
     for fold in range(FOLDS):
         progress("listening", fold, FOLDS)
         for word, names, features, scorer in held_out(
@@ -85,4 +95,6 @@ def _mislabelled(
                 scores = scorer.scores(features.take(real))
                 for at in np.flatnonzero(scores.max(axis=1) > scores[:, word] + _CLEAR_MARGIN):
                     detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"
-                    yield int(names[real[at]]), "mislabelled", detail
+                    found.append((int(names[real[at]]), detail))
+    for take, detail in sorted(found):
+        yield learned.training_set.takes.name(take), "mislabelled", detail

@@ -17,7 +17,8 @@ from asr.recognizer.model_file import to_bytes
 from asr.settings import Settings, check_choice, check_threshold
 from asr.text import count, listing, natural_order
 from asr.training.progress import Progress, quiet
-from asr.training.takes import Takes, read_takes
+from asr.training.reading import read_takes
+from asr.training.takes import Takes
 from asr.training.train import fit
 
 By = Literal["speaker", "take"]
@@ -26,7 +27,8 @@ _SPEAKER_FOLDS, _TAKE_FOLDS = 10, 5
 
 class Folds(NamedTuple):
     by: By
-    of_take: Array  # (takes,) the fold that tests each; -1 for noise, which always trains
+    of_take: Array  # (takes,) the fold that holds each out; -1 for noise, which always trains
+    tested: Array  # (takes,) bool
 
     @property
     def size(self) -> int:
@@ -72,7 +74,9 @@ def crossval(
 
 
 def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
-    tested = np.array([u.word not in NOISE for u in takes.utterances])
+    tested = np.array([u.word not in NOISE and len(u.text) < 2 for u in takes.utterances])
+    if not tested.any():
+        raise CorpusError("cross-validation tests single words; for transcripts, use `evaluate`")
     spoken = [u for u in takes.utterances if u.word not in NEGATIVES]
     speakers = sorted({u.speaker for u in spoken if u.speaker}, key=natural_order)
     known = len(speakers) > 1 and all(u.speaker for u in spoken)
@@ -97,7 +101,12 @@ def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
         raise CorpusError("cross-validation needs at least two takes of a word")
     if folds is not None and not 2 <= folds <= most:
         raise SettingsError(f"folds must be from 2 to {most} for this data, not {folds}")
-    return Folds(by, np.where(tested, groups % (folds or min(most, usual)), -1))
+    # A transcript is not tested, but it is held out along with its speaker.
+    for i in np.flatnonzero(~tested).tolist():
+        groups[i] = (
+            group_of.get(takes.utterances[i].speaker, -1) if takes.utterances[i].text else -1
+        )
+    return Folds(by, np.where(groups >= 0, groups % (folds or min(most, usual)), -1), tested)
 
 
 def run_trials(
@@ -109,8 +118,8 @@ def run_trials(
     progress: Progress,
 ) -> list[Trial]:
     """Cross-validate each candidate. The folds go to whichever joblib backend is active."""
-    masks = [mask for k in range(folds.size) if (mask := folds.of_take == k).any()]
-    tasks = [(settings, mask) for settings in candidates for mask in masks]
+    masks = [mask for k in range(folds.size) if ((mask := folds.of_take == k) & folds.tested).any()]
+    tasks = [(settings, mask, folds.tested) for settings in candidates for mask in masks]
     # An active `joblib.parallel_config` brings its own backend and number of workers.
     configured = joblib.parallel.get_active_backend()[1] if jobs is None else None
     parallel = joblib.Parallel(configured or thread_count(jobs), prefer="threads")
@@ -134,7 +143,15 @@ def run_trials(
                 f"as mistakes there: {listing(sorted(lacking, key=natural_order))}"
             )
         evaluation = Evaluation(
-            takes.vocabulary, outcomes, own[0].threshold, takes.errors, notes, folds.by, len(masks)
+            takes.vocabulary,
+            outcomes,
+            own[0].threshold,
+            takes.errors,
+            notes,
+            folds.by,
+            len(masks),
+            settings=settings,
+            rate=takes.analyzer.rate,
         )
         training, testing, size = np.mean([fold.costs for fold in own], axis=0).tolist()
         trials.append(Trial(settings, evaluation, training, testing, round(size)))
@@ -149,8 +166,10 @@ class _Fold(NamedTuple):
     costs: tuple[float, float, int]  # as in `Trial`
 
 
-def _run_fold(takes: Takes, settings: Settings, held_out: Array, threshold: float | None) -> _Fold:
-    tested = np.flatnonzero(held_out)
+def _run_fold(
+    takes: Takes, settings: Settings, held_out: Array, testable: Array, threshold: float | None
+) -> _Fold:
+    tested = np.flatnonzero(held_out & testable)
     notes: list[str] = []
     start = time.thread_time()
     recognizer = fit(takes, settings, among=~held_out, jobs=1, note=notes.append)

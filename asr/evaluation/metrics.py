@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from asr.arrays import Array
 from asr.audio import Source
 from asr.corpus import NEGATIVES, Utterance
-from asr.recognizer import Result
+from asr.evaluation.listening import Listening
+from asr.recognizer import Result, Sentence
+from asr.settings import Settings
 from asr.text import natural_order
 
 NO_WORD = "(no word)"  # the row of clips that hold none, and the column of rejections
@@ -36,6 +39,23 @@ class Outcome(NamedTuple):
     @property
     def correct(self) -> bool:
         return self.answer == self.truth
+
+
+def word_by_word(utterance: Utterance, sentence: Sentence) -> list[Outcome]:
+    """An outcome for each word said or heard, paired so as to need the fewest edits."""
+    from rapidfuzz.distance import Levenshtein
+
+    said = [word for word in utterance.labels if word not in NEGATIVES]
+    best, pairs = [event.word for event in sentence.guess], list[tuple[str, str]]()
+    for _, first, last, start, end in Levenshtein.opcodes(said, best).as_list():
+        pairs += zip_longest(said[first:last], best[start:end], fillvalue=NO_WORD)
+    if sentence.reason:  # nothing was answered, so nothing was inserted
+        pairs = [pair for pair in pairs if pair[0] != NO_WORD] or pairs[:1]
+    where, why = (utterance.source, utterance.speaker), (sentence.confidence, sentence.reason)
+    return [
+        Outcome(*where, truth, NO_WORD if sentence.reason else heard, heard, *why)
+        for truth, heard in pairs
+    ]
 
 
 class Share(NamedTuple):
@@ -75,6 +95,10 @@ class Evaluation:
     notes: list[str] = field(default_factory=list)
     held_out: str | None = None  # after cross-validation: "speaker" or "take"
     folds: int = 0
+    strings: Share | None = None  # of rows of words, those with no error; outcomes are then words
+    listening: Listening | None = None  # on long recordings
+    settings: Settings | None = None  # of the model
+    rate: int = 0
 
     @property
     def total(self) -> int:
@@ -102,6 +126,18 @@ class Evaluation:
     def false_accepts(self) -> Share:
         """Of the negatives, those that got a word."""
         return Share.of(o.answer != NO_WORD for o in self.outcomes if o.truth == NO_WORD)
+
+    @property
+    def word_errors(self) -> Share:
+        """Substitutions, deletions and insertions, against the words that were said."""
+        said = sum(outcome.truth != NO_WORD for outcome in self.outcomes)
+        return Share(self.total - self.overall.hits, said)
+
+    @property
+    def edits(self) -> dict[str, int]:
+        deleted, inserted = self.rejected.hits, self.false_accepts.hits
+        changed = self.word_errors.hits - deleted - inserted
+        return {"substitutions": changed, "deletions": deleted, "insertions": inserted}
 
     @cached_property
     def labels(self) -> list[str]:
@@ -136,12 +172,20 @@ class Evaluation:
 
     def as_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        folds = {"by": self.held_out, "folds": self.folds} if self.held_out else {}
+        more: dict[str, Any] = {"by": self.held_out, "folds": self.folds} if self.held_out else {}
+        if self.settings:
+            more["settings"] = asdict(self.settings) | {"rate": self.rate}
+        if self.strings:
+            more["word_error_rate"] = self.word_errors.value
+            more["string_error_rate"] = 1 - self.strings.hits / self.strings.total
+            more |= {"words": self.word_errors.total, "strings": self.strings.total, **self.edits}
+        if self.listening:
+            more["listening"] = self.listening.as_dict(self.threshold)
         return {
             "accuracy": self.accuracy,
             "interval": self.overall.interval,
             "total": self.total,
-            **folds,
+            **more,
             "labels": self.labels,
             "confusion": self.confusion.tolist(),
             "precision": {word: share.value for word, share in self.precision.items()},

@@ -49,7 +49,19 @@ def plot_confusion(evaluation: Evaluation, path: Destination) -> None:
         for axis in "xy":
             _label(axes, axis, np.arange(n), evaluation.labels, size)
         axes.set(xlabel="heard", ylabel="said")
-        axes.set_title(f"{evaluation.overall} of {evaluation.total:,} clips correct")
+        counted = "words" if evaluation.strings else "clips"
+        axes.set_title(f"{evaluation.overall} of {evaluation.total:,} {counted} correct")
+
+
+def plot_trade_off(evaluation: Evaluation, path: Destination) -> None:
+    """A listener's false triggers, by threshold."""
+    assert evaluation.listening
+    points = evaluation.listening.trade_off(evaluation.threshold)
+    with _figure(path, (6, 4), ()) as figure:
+        axes, thresholds = figure.subplots(), [point.threshold for point in points]
+        axes.plot(thresholds, [point.false_triggers_per_hour for point in points], "o-", color=_RED)
+        axes.axvline(evaluation.threshold, color=_GREY)
+        axes.set(xlabel="threshold", ylabel="false triggers per hour", ylim=0)
 
 
 def plot_model(recognizer: Recognizer, path: Destination) -> None:
@@ -149,9 +161,8 @@ def _figure(
 def _fonts(labels: Sequence[str]) -> list[str]:
     """Matplotlib's own font, and then installed ones for any script that it lacks."""
     missing, families = {ord(char) for label in labels for char in _short(label)}, []
-    regular = [
-        f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)
-    ]
+    upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
+    regular = sorted(upright, key=lambda f: font_manager.fontManager.score_weight(f.weight, 400))
     for font in sorted(regular, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name)):
         if not missing:
             break

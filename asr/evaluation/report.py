@@ -7,11 +7,12 @@ import json
 import os
 from collections import Counter
 from importlib import resources
+from itertools import chain
 from typing import Any
 
 import soundfile
 
-from asr.audio import Source, load, name_of
+from asr.audio import Clip, Stretch, load_in_groups, name_of
 from asr.errors import AudioError
 from asr.evaluation.metrics import NO_WORD, Evaluation, Outcome
 from asr.output import TABLE_HEADER, Destination, write_result
@@ -19,7 +20,7 @@ from asr.text import printable
 
 _AUDIO_BYTES = 3_000_000  # of all the embedded sound
 _CLIP_SECONDS = 8.0
-_LISTED = 5_000  # clips
+_LISTED, _PLAYED = 5_000, 800  # clips
 _CORRECT_PER_WORD = 30  # listed; the first two can be played
 
 
@@ -81,10 +82,20 @@ def _clips(evaluation: Evaluation) -> list[dict[str, Any]]:
             ranked.append((seen[cell], cell, outcome))
         seen[cell] += 1
     ranked.sort(key=lambda item: (item[2].correct, item[0]))
+    wanted = [at for at, (turn, _, one) in enumerate(ranked) if turn < 2 or not one.correct][
+        :_PLAYED
+    ]
+    # Stretches are read in one pass over their file.
+    wanted.sort(
+        key=lambda at: (
+            (str(s.path), s.start) if isinstance(s := ranked[at][2].source, Stretch) else ("", at)
+        )
+    )
+    groups = load_in_groups([ranked[at][2].source for at in wanted], [_CLIP_SECONDS] * len(wanted))
+    loaded = dict(zip(wanted, map(_narrow, chain.from_iterable(groups)), strict=True))
     clips, room = [], _AUDIO_BYTES
-    for turn, cell, outcome in ranked[:_LISTED]:
-        wanted = room > 0 and (turn < 2 or not outcome.correct)
-        sound = _sound(outcome.source) if wanted else ""
+    for at, (_, cell, outcome) in enumerate(ranked[:_LISTED]):
+        sound = _mp3(clip) if room > 0 and (clip := loaded.get(at)) else ""
         room -= len(sound)
         clips.append(
             {
@@ -99,13 +110,16 @@ def _clips(evaluation: Evaluation) -> list[dict[str, Any]]:
     return clips
 
 
-def _sound(source: Source) -> str:
-    """Base64 MP3, which every browser plays; empty if the file has gone."""
-    try:
-        clip = load(source, first_seconds=_CLIP_SECONDS)
-    except AudioError:
-        return ""
-    rate, mp3 = 8000 if clip.rate <= 8000 else 16000, io.BytesIO()
-    samples = clip.at(rate)
-    soundfile.write(mp3, 0.8 * samples / max(abs(samples).max(), 1e-9), rate, format="MP3")
+def _narrow(clip: Clip | AudioError) -> Clip | None:
+    """None if the file has gone."""
+    if isinstance(clip, AudioError):
+        return None
+    rate = 8000 if clip.rate <= 8000 else 16000
+    return Clip(clip.at(rate)[: int(_CLIP_SECONDS * rate)], rate)
+
+
+def _mp3(clip: Clip) -> str:
+    """In Base64. Every browser plays it."""
+    samples, mp3 = clip.samples, io.BytesIO()
+    soundfile.write(mp3, 0.8 * samples / max(abs(samples).max(), 1e-9), clip.rate, format="MP3")
     return base64.b64encode(mp3.getvalue()).decode()

@@ -10,7 +10,8 @@ from asr.evaluation.crossval import By, Trial, plan_folds, run_trials
 from asr.recognizer import Recognizer
 from asr.settings import Settings
 from asr.training.progress import Progress, quiet
-from asr.training.takes import Takes, read_takes
+from asr.training.reading import read_takes
+from asr.training.takes import Takes
 from asr.training.train import fit
 
 

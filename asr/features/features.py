@@ -41,6 +41,16 @@ class Features:
         """Each stretch of rows, as a clip."""
         return self.gathered(runs(starts, ends - starts), ends - starts)
 
+    def within(self, spans: Array) -> "Features":
+        """Each clip from its (clips, 2) first to after-last frame, numbered as in the spectra."""
+        lengths = self.vectors.lengths
+        starts = (spans[:, 0] - self.shifts).clip(0, lengths - 1)
+        kept = (spans[:, 1] - self.shifts).clip(starts + 1, lengths) - starts
+        if (kept == lengths).all():
+            return self
+        rows = runs(self.vectors.bounds[:-1] + starts, kept)
+        return self.gathered(rows, kept, self.shifts + starts)
+
     def as_one_clip(self) -> "Features":
         return Features(Packed.of([self.vectors.rows]), self.energy, self.activity, self.shifts[:1])
 

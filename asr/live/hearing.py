@@ -7,10 +7,7 @@ from asr.arrays import Array
 from asr.audio.samples import StreamMixer
 from asr.features.spectrum import SpectrumStream
 from asr.recognizer import Model
-from asr.recognizer.frames import Frames
-
-# A word's last state may have learned silence, and must not hold on to a pause.
-PAUSE_ACTIVITY = 0.3
+from asr.recognizer.frames import PAUSE_ACTIVITY, Frames
 
 
 class Hearing:

@@ -12,30 +12,43 @@ from asr.recognizer.judge import Judge
 _WAIT_SECONDS = 0.08  # after a word, before it can be settled
 _TICK = 2  # frames between looks at the search
 LONGEST_PAUSE_SECONDS = 1.5  # within a phrase
-_KEPT_SECONDS = 16.0  # the longest phrase, its pause, and what was said just before it
-# A longer phrase that begins alike stays in the running while it is this near the best.
-_BEAM, _STATES_LEFT = 60.0, 6
+PHRASE_SECONDS = 16.0  # the longest phrase, its pause, and what was said just before it
+# A longer phrase that begins alike stays in the running while it is this near the best, in log
+# likelihood. It must be some states from each of its ends.
+_BEAMS, _BEAM_PER_STATE, _STATES_AROUND = (60.0, 150.0), 6.0, 6
 
 
 class Spotter:
     """Frames are numbered from the start of the stream."""
 
-    def __init__(self, judge: Judge, delay: int) -> None:
+    def __init__(self, judge: Judge, delay: int, kept_seconds: float) -> None:
         self._search, self._frames_in = Search(judge.loop), judge.frames_in
         self.wait, self._delay = judge.frames_in(_WAIT_SECONDS), delay
         self._coming = np.empty(0, np.float32)
         tables = judge.loop.tables
-        left = tables.bounds[1:][tables.copy_of] - np.arange(len(tables.emits)) - 1
-        self._favour = np.where(left >= _STATES_LEFT, _BEAM, 0).astype(np.float32)
+        behind = np.arange(len(tables.emits)) - tables.bounds[tables.copy_of]
+        ahead = np.diff(tables.bounds)[tables.copy_of] - behind - 1
+        within = np.minimum(behind, ahead) >= _STATES_AROUND
+        self._favour = (within * np.clip(_BEAM_PER_STATE * behind, *_BEAMS)).astype(np.float32)
         self._parts: list[Frames] = []
         self._first = self._received = 0  # the frame that `_parts` begins at, and ends at
         self.settled = 0  # no word that is still to come begins before this frame
-        self.limit = self._frames_in(_KEPT_SECONDS)
+        self._limit = self._frames_in(kept_seconds)
 
     @property
     def now(self) -> int:
         """How many frames the search has seen."""
         return self._search.frames
+
+    @property
+    def oldest(self) -> int:
+        """The first frame that is surely still held."""
+        return max(self.now - self._limit, 0)
+
+    def under_way(self) -> int:
+        """The frame at which any word that is not settled yet began; otherwise `now`."""
+        unsettled = self._new(self._search.partial().words)
+        return unsettled[0].start if unsettled else self.now
 
     def frames(self, start: int, end: int) -> Frames:
         """As many of these as there are, as one clip."""
@@ -72,7 +85,7 @@ class Spotter:
 
     def _settle(self) -> list[TimedWord]:
         search, now = self._search, self.now
-        search.forget(max(self.settled - self.wait, now - self.limit + self._frames_in(1)))
+        search.forget(max(self.settled - self.wait, now - self._limit + self._frames_in(1)))
         if search.last_end <= self.settled:
             return []
         ended = [word for word in self._new(search.complete().words) if word.end + self.wait <= now]
@@ -105,8 +118,5 @@ class Spotter:
         return self._parts[0]
 
     def _drop_old(self) -> None:
-        if self._received - self._first > 1.5 * self.limit:
-            self._parts, self._first = (
-                [self.frames(self.now - self.limit, self.now)],
-                self.now - self.limit,
-            )
+        if self._received - self._first > 1.5 * self._limit:
+            self._parts, self._first = [self.frames(self.oldest, self.now)], self.oldest

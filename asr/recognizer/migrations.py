@@ -22,6 +22,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
     for new, name in ({"codewords": "codewords"} if family == "discrete" else names).items():
         emissions |= {f"{stream}.{new}": array for stream, array in enumerate(old[name])}
     tree = {
+        "spellings": [],
         "front_end": {
             "analyzer": {
                 "rate": rate,

@@ -1,12 +1,14 @@
 """Everything that training produces and a model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from asr.arrays import Array
 from asr.confidence import Confidence
 from asr.features import FrontEnd
 from asr.recognizer.word_models import WordModels
 from asr.settings import Settings
+from asr.text import Lexicon
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,9 @@ class Model:
     confidence: Confidence
     summary: Summary
     fingerprints: Array  # (takes,) of the training audio
+    # Other ways to write the words in grammars and transcripts, such as "oh" for "0".
+    spellings: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.words, self.spellings)

@@ -52,6 +52,7 @@ def to_bytes(model: Model) -> bytes:
     tree = {
         "version": VERSION,
         "words": list(model.words),
+        "spellings": list(model.spellings.items()),
         "settings": asdict(model.settings),
         "summary": asdict(model.summary),
         "front_end": model.front_end.saved(),
@@ -103,6 +104,9 @@ def _model(saved: Saved) -> Model:
     words = saved["words"]
     named = isinstance(words, list) and all(isinstance(word, str) and word for word in words)
     require(named and 0 < len(words) == len(set(words)), "the words are not distinct names")
+    spellings = dict(saved["spellings"])
+    spelled = all(isinstance(text, str) and word in words for text, word in spellings.items())
+    require(spelled, "the spellings do not match the words")
     settings = Settings(**{one.name: saved[f"settings.{one.name}"] for one in fields(Settings)})
     front_end = front_end_named(settings.features).load(saved.part("front_end"))
     topology, family = (
@@ -120,6 +124,7 @@ def _model(saved: Saved) -> Model:
         ),
         summary=_summary(saved.part("summary"), len(words)),
         fingerprints=saved.array("fingerprints", np.int64, None, low=-np.inf, high=np.inf),
+        spellings=spellings,
     )
 
 

@@ -1,9 +1,9 @@
 """Recordings in, words out."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,16 +15,19 @@ from asr.arrays import Array, Packed
 from asr.audio import Clip, Source
 from asr.container import shipped
 from asr.decoding import BACKGROUND
-from asr.errors import AudioError
+from asr.decoding.grammar import Count, Counts, Grammar, GrammarSource, rows_asked_for
+from asr.errors import SettingsError
 from asr.output import write_atomically
-from asr.parallel import chunks, ordered_map
+from asr.parallel import ordered_map
 from asr.recognizer import model_file
 from asr.recognizer.judge import Judge
 from asr.recognizer.model import Model, Summary
 from asr.recognizer.result import Result
+from asr.recognizer.sentences import SentenceJudge
 from asr.settings import Scoring, Settings, check_choice, check_threshold
 
 _CHUNK = 128  # clips read and scored together
+_GRAMMARS = 4
 
 
 class StatePath(NamedTuple):
@@ -91,8 +94,10 @@ class Recognizer:
         *,
         scoring: Scoring = "viterbi",
         threshold: float | None = None,
-    ) -> Result:
-        """Name the word in one recording.
+        count: Count | None = None,
+        grammar: GrammarSource | None = None,
+    ) -> Any:
+        """Name the word in one recording, or the row of words.
 
         Args:
             source: A path, a file's bytes, a binary file object, `(samples, rate)`, or samples:
@@ -100,14 +105,20 @@ class Recognizer:
             rate: In Hz, for bare samples.
             scoring: Score a word by its best path, or by all of them.
             threshold: The least confidence that gives a word; by default the model's.
+            count: Hear so many words in any order: a number, or `(least, most)`.
+            grammar: Hear a row of words that it allows: a JSGF file's path, or a `Grammar`.
+
+        Returns:
+            A `Result`; with `count` or `grammar`, a `Sentence`.
 
         Raises:
             AudioError: The recording cannot be read.
+            GrammarError: The grammar cannot be read, or does not fit the model.
             SettingsError: An option is out of range.
         """
-        check_choice("scoring", scoring, Scoring)
+        hear = self._hearer(scoring, threshold, count, grammar)
         clip = audio.load(source if rate is None else (source, rate))  # type: ignore[arg-type]
-        return self._recognize_clips([clip], scoring, self.threshold(threshold))[0]
+        return hear([clip])[0]
 
     def recognize_many(
         self,
@@ -115,30 +126,30 @@ class Recognizer:
         *,
         scoring: Scoring = "viterbi",
         threshold: float | None = None,
+        count: Count | None = None,
+        grammar: GrammarSource | None = None,
         jobs: int | None = None,
         fingerprints: bool = False,
-    ) -> Iterator[Result | AudioError]:
+    ) -> Iterator[Any]:
         """Recognize recordings in order, in batches and constant memory.
 
         Args:
             sources: Recordings, as `recognize` takes them; samples come as `(samples, rate)`.
-            scoring: As in `recognize`.
-            threshold: As in `recognize`.
+            scoring, threshold, count, grammar: As in `recognize`.
             jobs: Threads; by default one per core.
             fingerprints: Give each result its audio's fingerprint.
 
         Returns:
             Each recording's result, or its error if it cannot be read.
         """
-        check_choice("scoring", scoring, Scoring)
-        least = self.threshold(threshold)
+        hear = self._hearer(scoring, threshold, count, grammar)
         listed: Any = [sources] if audio.is_source(sources) else sources
 
-        def work(chunk: list[Source]) -> list[Result | AudioError]:
-            answers: list[Result | AudioError] = []
+        def work(chunk: list[Source]) -> list[Any]:
+            answers: list[Any] = []
             for loaded in audio.load_in_groups(chunk):
                 clips = [clip for clip in loaded if isinstance(clip, Clip)]
-                results = self._recognize_clips(clips, scoring, least) if clips else []
+                results = hear(clips) if clips else []
                 if fingerprints:
                     pairs = zip(results, clips, strict=True)
                     results = [replace(one, fingerprint=clip.fingerprint()) for one, clip in pairs]
@@ -147,7 +158,7 @@ class Recognizer:
             return answers
 
         return chain.from_iterable(
-            ordered_map(work, chunks(listed, _CHUNK), jobs, python_heavy=True)
+            ordered_map(work, audio.batches(listed, _CHUNK), jobs, python_heavy=True)
         )
 
     def recognize_spectra(
@@ -171,16 +182,47 @@ class Recognizer:
         features = heard.features
         path = self.judge.scorer.align(features, table=heard.table).path
         frames = np.arange(len(path)) + features.shifts[0]
-        samples = spectra.offsets[0] + len(analyzer.window) / 2 + frames * analyzer.hop
         places = path + 1 - topology.bounds[topology.chain_of[path]]
-        return StatePath(samples / self.rate, np.where(path == BACKGROUND, 0, places))
+        seconds = (
+            spectra.offsets[0] + len(analyzer.window) / 2 + frames * analyzer.hop
+        ) / self.rate
+        return StatePath(seconds, np.where(path == BACKGROUND, 0, places))
 
     @cached_property
     def judge(self) -> Judge:
         return Judge(self.model)
 
-    def _recognize_clips(
-        self, clips: list[Clip], scoring: Scoring, threshold: float
-    ) -> list[Result]:
-        spectra = self.model.front_end.analyzer.clips([clip.at(self.rate) for clip in clips])
-        return self.recognize_spectra(spectra.powers, scoring, threshold)
+    def sentence_judge(
+        self, count: Count | None, grammar: GrammarSource | None
+    ) -> SentenceJudge | None:
+        """For whichever is given. The last few are kept."""
+        rows = rows_asked_for(count, grammar)
+        return None if rows is None else self._sentence_judges(rows)
+
+    @cached_property
+    def _sentence_judges(self) -> Callable[[Counts | Grammar], SentenceJudge]:
+        return lru_cache(_GRAMMARS)(partial(SentenceJudge.of, self.judge))
+
+    def __getstate__(self) -> dict[str, Model]:
+        return {"model": self.model}  # without what is cached
+
+    def _hearer(
+        self,
+        scoring: Scoring,
+        threshold: float | None,
+        count: Count | None,
+        grammar: GrammarSource | None,
+    ) -> Callable[[list[Clip]], list[Any]]:
+        """Checks the options now, and gives what answers clips under them."""
+        check_choice("scoring", scoring, Scoring)
+        least, rows = self.threshold(threshold), self.sentence_judge(count, grammar)
+        if rows and scoring != "viterbi":
+            raise SettingsError("words in a row are scored by their best path, not forward")
+
+        def hear(clips: list[Clip]) -> list[Any]:
+            spectra = self.model.front_end.analyzer.clips([clip.at(self.rate) for clip in clips])
+            if rows:
+                return rows.clips(spectra, least)
+            return self.recognize_spectra(spectra.powers, scoring, least)
+
+        return hear

@@ -18,6 +18,8 @@ class Reason(StrEnum):
     NOISE = "noise"
     NOT_A_KNOWN_WORD = "not a known word"
     SEVERAL_WORDS = "several words"
+    NOT_IN_THE_GRAMMAR = "not in the grammar"
+    NO_WAKE_WORD = "no wake word"
 
 
 def fault_of(frames: int, framing: Framing) -> Reason | None:
@@ -65,4 +67,56 @@ class Result:
             "confidence": self.confidence,
             "reason": self.reason,
             "alternatives": [{"word": word, "score": score} for word, score in self.alternatives],
+        }
+
+
+class Event(NamedTuple):
+    """A word, and when it was said."""
+
+    word: str
+    start: float  # seconds from the start of the recording or stream
+    end: float
+    confidence: float
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"start": round(self.start, 3), "end": round(self.end, 3)}
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Words in a row."""
+
+    words: list[Event]  # none if rejected
+    tags: list[str]  # of the grammar, in order
+    confidence: float  # from 0 to 1: that of the least sure word, or 0 if other speech is left
+    reason: Reason | None  # why there is no text
+    guess: list[Event] = field(repr=False)  # the best-scoring words, rejected or not
+    fingerprint: int | None = field(default=None, repr=False)
+
+    @property
+    def text(self) -> str | None:
+        """The words joined by spaces; None if rejected."""
+        return " ".join(event.word for event in self.words) or None
+
+    @property
+    def best(self) -> str:
+        """The best-scoring text, rejected or not."""
+        return " ".join(event.word for event in self.guess)
+
+    @property
+    def start(self) -> float:
+        return self.guess[0].start
+
+    @property
+    def end(self) -> float:
+        return self.guess[-1].end
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "text": self.text,
+            "words": [event.as_dict() for event in self.words],
+            "tags": self.tags,
+            "confidence": self.confidence,
+            "reason": self.reason,
         }

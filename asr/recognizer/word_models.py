@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from asr.arrays import Array
 from asr.decoding import BACKGROUND, Topology
+from asr.decoding.topology import STAY
 from asr.families import Family
 from asr.features import Features
 from asr.hmm import Emissions
+from asr.jit import kernel, lanes, select
+
+_SILENT = 8.0  # log likelihood: in a pause, a state this near the best is one for silence
+_REFUND, _MOST_REFUND = 0.9, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +34,22 @@ class WordModels:
     ) -> Array:
         """(frames, states) float32. Viterbi takes each state's best Gaussian; `forward` sums.
 
-        Where there is less activity than `pause_activity`, no state beats the background.
+        Where there is less activity than `pause_activity`, the background is as good as any
+        state, and a phrase can wait in a silent state at little cost.
         """
         score = self.emissions.score if forward else self.emissions.best_score
         table = np.ascontiguousarray(
             score(self.emissions.encode(features.vectors.rows)), np.float32
         )
         if pause_activity:
-            pauses = features.activity < pause_activity
-            table[pauses, BACKGROUND] = table[pauses].max(axis=1)
+            _level_pauses(table, features.activity, pause_activity, self._refunds)
         return table
+
+    @cached_property
+    def _refunds(self) -> Array:
+        """(states,) most of what it costs to stay in each for a frame."""
+        refunds = np.minimum(-_REFUND * np.log(self.topology.transitions[:, STAY]), _MOST_REFUND)
+        return np.append(0, refunds[1:]).astype(np.float32)
 
     def take(self, chains: Array | Sequence[int]) -> Self:
         """The background and the given chains, in that order."""
@@ -56,3 +68,13 @@ class WordModels:
         theirs = other.emissions.take(np.arange(1, other.emissions.n_states))
         emissions = self.emissions.joined([theirs])
         return replace(self, topology=self.topology.joined(other.topology), emissions=emissions)
+
+
+@kernel
+def _level_pauses(table: Array, activity: Array, least: float, refunds: Array) -> None:
+    for t in range(len(table)):
+        if activity[t] < least:
+            row = table[t]
+            row[BACKGROUND] = best = row.max()
+            for j in lanes(len(row)):
+                row[j] = select(row[j] > best - np.float32(_SILENT), best + refunds[j], row[j])

@@ -3,6 +3,7 @@
 A new voice gets chains of its own beside the old ones, so the voices already known lose nothing.
 """
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,20 +19,24 @@ from asr.features.learned import Learned
 from asr.recognizer import Model, Recognizer, Summary, WordModels
 from asr.recognizer.scoring import Scorer
 from asr.training import sizing
+from asr.training.batch import Batch
 from asr.training.calibrate import calibrate
 from asr.training.chains import Label, owners_of
 from asr.training.directions import state_directions
 from asr.training.discriminate import discriminate
-from asr.training.examples import Batch, TrainingSet
+from asr.training.examples import TrainingSet
 from asr.training.progress import Progress, quiet
+from asr.training.reading import read_takes
 from asr.training.reestimate import soft_counts
-from asr.training.takes import read_takes, vocabulary_of
+from asr.training.takes import vocabulary_of
 from asr.training.word_training import train_words
 
 # Per word. Past it, a voice takes the place of the added chain that is most like it.
 MOST_CHAINS = 6
 _ROUNDS = 2
 _BACKGROUND_SHARE = 1 / 40  # of its statistics: it must not forget the noises that it knows
+
+log = logging.getLogger(__name__)
 
 
 class _Added(NamedTuple):
@@ -61,11 +66,15 @@ def adapt(
         CorpusError: The data cannot be read, or a word has no usable take.
     """
     model, old = recognizer.model, recognizer.model.hmms
-    corpus = read_corpus(data, pattern=pattern, part="train", vocabulary=model.words)
+    corpus = read_corpus(
+        data, pattern=pattern, part="train", vocabulary=model.words, spellings=model.spellings
+    )
     takes = read_takes(corpus, model.front_end, jobs, progress)
     takes.report_for_training()
     rng = np.random.default_rng(model.settings.seed)
-    training_set = TrainingSet.of(takes, None, rng)
+    training_set = TrainingSet.of(takes, None, rng, jobs, model)
+    for note in training_set.notes:
+        log.warning("%s", note)
     found = training_set.examples(training_set.labels, model.front_end, rng, jobs)
     examples = dict(zip(training_set.labels, found, strict=True))
 

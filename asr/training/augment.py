@@ -22,9 +22,9 @@ _TELEPHONE_SHARE = 0.08
 def augment(
     spectra: Packed, spans: Array, noise: Array, analyzer: Analyzer, rng: np.random.Generator
 ) -> tuple[Packed, Array]:
-    """One random copy of each clip. `spans` is (clips, 2) frames that hold the word.
+    """One random copy of each clip, and where its (clips, 2 or more) `spans` have moved to.
 
-    Returns the copies and their spans.
+    The word lies between the first two frames of a span.
     """
     n, lengths, hertz = len(spectra), spectra.lengths, analyzer.centres
 

@@ -14,7 +14,7 @@ from asr.features import Features, FrontEnd
 from asr.parallel import ordered_map
 from asr.recognizer import WordModels
 from asr.recognizer.scoring import Scorer
-from asr.training.examples import FOLDS, Batch
+from asr.training.batch import FOLDS, Batch
 
 # The weights before any data is seen: see EVIDENCE for the columns.
 _PRIOR = np.array(

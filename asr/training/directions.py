@@ -10,7 +10,7 @@ from asr.matmul import matmul
 from asr.parallel import ordered_map
 from asr.recognizer import WordModels
 from asr.recognizer.scoring import Scorer
-from asr.training.examples import Batch
+from asr.training.batch import Batch
 
 _PRIOR_FRAMES = 8.0  # copies included, that an earlier direction counts for
 

@@ -17,7 +17,7 @@ from asr.features import Features
 from asr.parallel import ordered_map
 from asr.recognizer import WordModels
 from asr.recognizer.scoring import Scorer
-from asr.training.examples import BATCH_CLIPS, FOLDS, Batch
+from asr.training.batch import BATCH_CLIPS, FOLDS, Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import soft_counts
 

@@ -1,40 +1,25 @@
 """What the models learn from: each word's takes and their augmented copies, as features."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 
 from asr.arrays import Array, Packed
 from asr.corpus import NOISE, UNKNOWN
-from asr.features import Features, FrontEnd
+from asr.features import FrontEnd
 from asr.parallel import ordered_map
-from asr.recognizer import Summary
+from asr.recognizer import Model, Summary
 from asr.training import noise as noises
 from asr.training.augment import augment
+from asr.training.batch import BATCH_CLIPS, FOLDS, Batch
 from asr.training.chains import Label, chain_members, owners_of
-from asr.training.spans import word_spans
+from asr.training.cuts import cut
 from asr.training.takes import Takes, vocabulary_of
 
-FOLDS = 4  # of the takes, for held-out scores
-BATCH_CLIPS = 160
 # A word gets this many augmented copies, or one per take if that is more, within two limits.
 _COPIES, _COPIES_PER_TAKE, _MOST_COPIES = 300, 12, 1000
 _NOISE_SHARE, _NOISE_CLIPS = 0.05, (100, 600)
-
-
-class Batch(NamedTuple):
-    features: Features
-    fold: int = 0
-    spans: Array = np.empty((0, 2))  # (clips, 2) a first guess at the frames that hold the word
-    takes: Array = np.empty(0)  # (clips,) the take that each clip is; -1 for a copy
-    weights: Array | None = None  # (clips,) how much each counts, if not 1
-
-    def take(self, mask: Array) -> "Batch":
-        """The features and weights of the clips where `mask` is true."""
-        weights = None if self.weights is None else self.weights[mask]
-        return Batch(self.features.take(np.flatnonzero(mask)), self.fold, weights=weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,29 +29,33 @@ class TrainingSet:
     takes: Takes
     chosen: Array  # indices of the takes in use, noise included
     members: dict[Label, Array]  # those of each chain
-    spans: Array  # (takes, 2)
+    spans: Array  # (takes, 2), like the next as in `Cuts`
+    rooms: Array
     folds: Array  # (takes,)
     noise: Array  # (pieces, frames, bands)
+    notes: list[str]
     copies_share: float = 1.0  # scales the number of copies, where takes are plenty
 
     @classmethod
-    def of(cls, takes: Takes, among: Array | None, rng: np.random.Generator) -> "TrainingSet":
+    def of(
+        cls,
+        takes: Takes,
+        among: Array | None,
+        rng: np.random.Generator,
+        jobs: int | None,
+        known: Model | None = None,
+    ) -> "TrainingSet":
+        """Of the usable takes where `among` is true. A `known` model helps to align transcripts."""
         chosen = np.flatnonzero(takes.usable if among is None else takes.usable & among)
         chosen = chosen[takes.fingerprints[chosen].argsort(kind="stable")]
-        spans = np.vstack(
-            [word_spans(part, takes.analyzer) for part in takes.spectra.batches(1 << 16)]
-        )
+        noise = _noise(takes, chosen, rng)
+        quiet = partial(noises.noise_clips, noise, takes.analyzer, _NOISE_CLIPS[0], rng)
+        takes, chosen, spans, rooms, notes = cut(takes, chosen, quiet, known, jobs)
         members = chain_members(takes, chosen, spans)
-        training_set = cls(takes, chosen, members, spans, _deal(takes, members), np.empty(0))
-        return training_set.with_new_noise(rng)
+        return cls(takes, chosen, members, spans, rooms, _deal(takes, members), noise, notes)
 
     def with_new_noise(self, rng: np.random.Generator) -> "TrainingSet":
-        """Generated noise, and pieces of the user's own if there is any."""
-        noise = noises.generate(self.takes.analyzer, rng)
-        if own := [i for i in self.chosen.tolist() if self.takes.words[i] in NOISE]:
-            recordings = self.takes.spectra.take(np.array(own))
-            noise = np.vstack([noise, noises.pieces_of(recordings, rng)])
-        return replace(self, noise=noise)
+        return replace(self, noise=_noise(self.takes, self.chosen, rng))
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -92,9 +81,8 @@ class TrainingSet:
                 counts[label.word] += len(own)
                 spoken += own.tolist()
         speakers = {self.takes.utterances[i].speaker for i in spoken} - {None}
-        seconds = float(
-            self.takes.spectra.lengths[spoken].sum() * self.takes.analyzer.framing.hop_seconds
-        )
+        frames = np.diff(self.rooms.clip(0, self.takes.spectra.lengths[:, None]))[spoken].sum()
+        seconds = float(frames * self.takes.analyzer.framing.hop_seconds)
         negatives = len(self.chosen) - len(spoken)
         return Summary(tuple(counts.values()), negatives, len(speakers), seconds, tuple(history))
 
@@ -115,6 +103,7 @@ class TrainingSet:
         jobs: int | None,
     ) -> list[list[Batch]]:
         """Each label's batches. A take and its copies share a fold."""
+        marks = np.hstack([self.spans, self.rooms])
 
         def batches(task: tuple[Label, np.random.Generator]) -> list[Batch]:
             label, own_rng = task
@@ -122,10 +111,10 @@ class TrainingSet:
             copied = np.resize(own_rng.permutation(real), self.copies_of(label))
             spectra, analyzer = self.takes.spectra, front_end.analyzer
             copies, copy_spans = augment(
-                spectra.take(copied), self.spans[copied], self.noise, analyzer, own_rng
+                spectra.take(copied), marks[copied], self.noise, analyzer, own_rng
             )
             everything = Packed.join([spectra.take(real), copies])
-            spans = np.vstack([self.spans[real], copy_spans])
+            spans = np.vstack([marks[real], copy_spans])
             names, folds = np.r_[real, np.full(len(copied), -1)], self.folds[np.r_[real, copied]]
             if len(real) == 1:  # its copies are all that there is to hold out
                 folds = np.arange(len(folds)) % FOLDS
@@ -134,10 +123,9 @@ class TrainingSet:
                 inside = np.flatnonzero(folds == fold)
                 for at in range(0, len(inside), BATCH_CLIPS):
                     part = inside[at : at + BATCH_CLIPS]
-                    features = front_end.extract(everything.take(part))
-                    result.append(
-                        Batch(features, fold, spans[part] - features.shifts[:, None], names[part])
-                    )
+                    features = front_end.extract(everything.take(part)).within(spans[part, 2:])
+                    own = spans[part, :2] - features.shifts[:, None]
+                    result.append(Batch(features, fold, own, names[part]))
             return result
 
         return list(ordered_map(batches, zip(labels, rng.spawn(len(labels)), strict=True), jobs))
@@ -152,6 +140,14 @@ class TrainingSet:
         clips = sum(len(own) + self.copies_of(label) for label, own in self.members.items())
         count = int(np.clip(_NOISE_SHARE * clips, *_NOISE_CLIPS))
         return noises.noise_clips(self.noise, self.takes.analyzer, count, rng)
+
+
+def _noise(takes: Takes, chosen: Array, rng: np.random.Generator) -> Array:
+    """Generated noise, and pieces of the user's own if there is any."""
+    noise = noises.generate(takes.analyzer, rng)
+    if own := [i for i in chosen.tolist() if takes.words[i] in NOISE]:
+        noise = np.vstack([noise, noises.pieces_of(takes.spectra.take(np.array(own)), rng)])
+    return noise
 
 
 def _deal(takes: Takes, members: dict[Label, Array]) -> Array:

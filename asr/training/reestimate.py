@@ -12,7 +12,7 @@ from asr.hmm import Emissions
 from asr.hmm.baum_welch import expect
 from asr.parallel import ordered_map
 from asr.recognizer import WordModels
-from asr.training.examples import FOLDS, Batch
+from asr.training.batch import FOLDS, Batch
 from asr.training.spans import place_in_word
 
 

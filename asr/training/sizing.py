@@ -12,6 +12,7 @@ from asr.training.chains import Label
 from asr.training.examples import TrainingSet
 
 _STATES, _TYPICAL_SECONDS, _STATE_RANGE = 14, 0.4, (5, 24)
+_MOST_SECONDS_PER_STATE = 0.05  # in a phrase
 _MAX_PARAMETERS = 100_000_000
 
 
@@ -28,10 +29,11 @@ def plan(training_set: TrainingSet, labels: list[Label], settings: Settings) -> 
     frames = lengths * [len(training_set.members[label]) for label in labels]
     # Long words hold their sounds longer, so states grow less than in proportion.
     states = _STATES * (lengths / front_end.analyzer.frames_in(_TYPICAL_SECONDS)) ** 0.8
-    states = states.round().clip(*_STATE_RANGE).astype(np.int64)
+    seconds = lengths * front_end.analyzer.framing.hop_seconds
+    states = np.maximum(states.clip(*_STATE_RANGE), seconds / _MOST_SECONDS_PER_STATE)
     if front_end.seconds_per_state:
-        states = lengths * front_end.analyzer.framing.hop_seconds / front_end.seconds_per_state
-        states = states.round().clip(_STATE_RANGE[0], MAX_STATES).astype(np.int64)
+        states = seconds / front_end.seconds_per_state
+    states = states.round().clip(_STATE_RANGE[0], MAX_STATES).astype(np.int64)
     states[:] = settings.states or states
     usual, most = family.sizes(frames, states)
     asked = getattr(settings, family.size_setting) if family.size_setting else None

@@ -1,5 +1,7 @@
 """A first guess at where the word lies in each take, for the segmental start."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from asr.arrays import Array, Packed
@@ -7,8 +9,13 @@ from asr.features import Analyzer
 from asr.features.endpoints import MARGIN, Endpointer
 
 
-def word_spans(spectra: Packed, analyzer: Analyzer) -> Array:
-    """(clips, 2) the frames from the first to the last that stand out, around the main sound."""
+class Sound(NamedTuple):
+    spans: Array  # (clips, 2) the frames from the first to the last that stand out
+    pauses: Array  # (frames,) bool: inside a span, but quiet
+
+
+def find_sound(spectra: Packed, analyzer: Analyzer) -> Sound:
+    """Around each clip's main sound."""
     spans = np.column_stack([np.zeros(len(spectra), np.int64), spectra.lengths])
     endpointer = Endpointer(analyzer)
     main = endpointer.loud_segments(Packed(endpointer.levels(spectra.rows), spectra.bounds))
@@ -26,7 +33,7 @@ def word_spans(spectra: Packed, analyzer: Analyzer) -> Array:
     loud = near & (energy >= np.clip(5 * low, 1e-3 * peak, 0.03 * peak)[clip])
     spans[clip[loud], 1] = frame[loud] + 1
     spans[clip[loud][::-1], 0] = frame[loud][::-1]
-    return spans
+    return Sound(spans, ~loud & (frame >= spans[clip, 0]) & (frame < spans[clip, 1]))
 
 
 def place_in_word(features: Packed, spans: Array) -> Array:

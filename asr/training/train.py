@@ -17,13 +17,15 @@ from asr.features.learned import Learned
 from asr.recognizer import Model, Recognizer
 from asr.settings import Settings
 from asr.training import sizing
+from asr.training.batch import Batch
 from asr.training.calibrate import calibrate
 from asr.training.directions import state_directions
 from asr.training.discriminate import discriminate
-from asr.training.examples import Batch, TrainingSet
+from asr.training.examples import TrainingSet
 from asr.training.progress import Progress, quiet
+from asr.training.reading import read_takes
 from asr.training.spans import place_in_word
-from asr.training.takes import Takes, read_takes
+from asr.training.takes import Takes
 from asr.training.word_training import Trained, prepared, train_words
 
 _SAMPLE_TAKES = 500
@@ -116,7 +118,9 @@ def learn(
 ) -> Training:
     """Size the models, augment, design the background or codebooks, run Baum-Welch, then MMI."""
     family = family_named(settings.emission)
-    training_set = replace(TrainingSet.of(takes, among, rng), copies_share=family.copies_share)
+    training_set = replace(
+        TrainingSet.of(takes, among, rng, jobs), copies_share=family.copies_share
+    )
     if not training_set.words:
         raise CorpusError("there is no word to learn: no usable take is labelled with one")
     plan = sizing.plan(training_set, training_set.labels, settings)
@@ -132,7 +136,7 @@ def learn(
     )
     models, steps = discriminate(trained.models, ready, rng, jobs, progress)
     trained = trained._replace(models=models, steps=steps)
-    return Training(training_set, front_end, examples, trained, plan.notes)
+    return Training(training_set, front_end, examples, trained, training_set.notes + plan.notes)
 
 
 def _fitted(front_end: FrontEnd, training_set: TrainingSet, rng: np.random.Generator) -> FrontEnd:

@@ -13,7 +13,7 @@ from asr.hmm import Emissions
 from asr.hmm.baum_welch import has_converged
 from asr.parallel import ordered_map
 from asr.recognizer import WordModels
-from asr.training.examples import Batch
+from asr.training.batch import Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import Counts, segmental_counts, soft_counts
 from asr.training.sizing import Plan

@@ -1,0 +1,60 @@
+"""Stretches of long recordings. Each file is read once, however many it has."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from asr.arrays import Array
+from asr.audio.files import open_audio
+from asr.errors import AudioError
+
+_OVERRUN_SECONDS = 0.5  # by which a label may run past the end of its file
+
+
+@dataclass(frozen=True, order=True)
+class Stretch:
+    """A part of a file, in seconds."""
+
+    path: str | os.PathLike[str]
+    start: float
+    end: float  # infinite for the end of the file
+
+    def __str__(self) -> str:
+        return f"{os.fspath(self.path)} at {self.start:.2f}-{self.end:.2f} s"
+
+
+def read_stretches(
+    stretches: Sequence[Stretch], limits: Sequence[float]
+) -> Iterator[tuple[Array, int] | AudioError]:
+    """(frames, channels) samples and their rate, for stretches of one file in order of start.
+
+    Each is cut at its limit, in seconds.
+    """
+    done = 0
+    try:
+        with open_audio(stretches[0].path) as stream:
+            held: deque[tuple[int, Array]] = deque()  # blocks, each with its first frame
+            frames = 0
+            for stretch, limit in zip(stretches, limits, strict=True):
+                end = min(stretch.end, stretch.start + limit)
+                first, last = round(stretch.start * stream.rate), round(end * stream.rate)
+                while True:
+                    while held and held[0][0] + len(held[0][1]) <= first:
+                        held.popleft()
+                    if frames >= last or (block := next(stream.blocks, None)) is None:
+                        break
+                    held.append((frames, block))
+                    frames += len(block)
+                done += 1
+                overrun = last > frames + _OVERRUN_SECONDS * stream.rate and stretch.end < math.inf
+                if first >= frames or overrun:
+                    yield AudioError(f"{stretch}: the file ends at {frames / stream.rate:.2f} s")
+                else:
+                    parts = [block[max(first - at, 0) : max(last - at, 0)] for at, block in held]
+                    yield np.concatenate(parts), stream.rate
+    except AudioError as error:
+        yield from [error.with_traceback(None)] * (len(stretches) - done)

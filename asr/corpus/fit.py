@@ -1,0 +1,42 @@
+"""Whether labels fit the sound, wherever they came from."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from asr.corpus.likeness import DIFFERENT, Ear
+from asr.corpus.utterance import NEGATIVES, Utterance
+from asr.text import listing, natural_order
+
+_WORDS, _TAKES = 12, 6  # that are listened to
+_LEAST_ALIKE = 0.5  # share of a word's pairs: two words in equal parts leave under half
+_TWINS = 0.85  # of the likeness within two labels; as much between them makes them one word
+
+
+def misfits(utterances: Sequence[Utterance]) -> list[str]:
+    """A note for each way in which a sample of the labels does not fit."""
+    takes: dict[str, list[int]] = {}
+    for at, utterance in enumerate(utterances):
+        if utterance.word not in NEGATIVES:
+            takes.setdefault(utterance.word, []).append(at)
+    rng, ear = np.random.default_rng(0), Ear([utterance.source for utterance in utterances])
+    words = sorted((word for word, own in takes.items() if len(own) > 2), key=natural_order)
+    words = [words[at] for at in np.sort(rng.permutation(len(words))[:_WORDS])]
+    sample = {word: rng.permutation(takes[word])[:_TAKES].tolist() for word in words}
+    ear.each([(at, at) for own in sample.values() for at in own])  # one pass over each file
+    within = {word: ear.each(list(combinations(own, 2))) for word, own in sample.items()}
+    within = {word: heard for word, own in within.items() if len(heard := own[~np.isnan(own)]) > 2}
+
+    notes = []
+    mixed = [word for word, own in within.items() if np.mean(own > DIFFERENT) < _LEAST_ALIKE]
+    if mixed:
+        notes.append(
+            f"the labels may not fit the sound: the takes of {listing(mixed)} do not sound like "
+            "one word. Check that the labels are the words, and not speakers or take numbers"
+        )
+    for one, other in combinations([word for word in within if word not in mixed], 2):
+        between = ear.compare(list(zip(sample[one], sample[other], strict=False)))
+        if between.median > _TWINS * min(np.median(within[one]), np.median(within[other])):
+            notes.append(f"the labels may not fit the sound: {one} and {other} sound the same")
+    return notes[:3]

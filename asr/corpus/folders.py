@@ -1,0 +1,172 @@
+"""Recordings in folders get their words: from label files beside them, or from their paths."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection
+from itertools import chain
+from typing import Literal
+
+from asr.audio import MAX_SECONDS, is_longer
+from asr.corpus import annotations
+from asr.corpus.layouts import infer_pattern
+from asr.corpus.pattern import Pattern
+from asr.corpus.text_files import lines_of
+from asr.corpus.utterance import NEGATIVES, UNKNOWN, Corpus, Utterance, label
+from asr.corpus.walk import audio_files
+from asr.errors import CorpusError
+from asr.text import count
+
+Part = Literal["all", "train", "test"]
+Found = tuple[str, tuple[str, ...]]  # a path, and its folders and bare name as labels
+
+
+def without_annotated(files: list[Found], root: str | None, corpus: Corpus) -> list[Found]:
+    """Add the files that have label files to the corpus, and return the others.
+
+    HTK's master label files are looked for in `root`.
+    """
+    beside: dict[str, dict[str, str]] = {}
+    masters = (
+        [
+            (path, annotations.master_labels(path))
+            for name, path in _listing(root).items()
+            if name.endswith(".mlf")
+        ]
+        if root
+        else []
+    )
+    rest, labelled = [], set()
+    for path, names in files:
+        folder, name = os.path.split(path)
+        if folder not in beside:
+            beside[folder] = _listing(folder)
+        stems = os.path.splitext(name)[0].lower(), name.lower()
+        keys = (stem + suffix for suffix in annotations.SUFFIXES for stem in stems)
+        tries = chain(
+            (
+                annotations.annotated(path, beside[folder][key], corpus.notes)
+                for key in keys
+                if key in beside[folder]
+            ),
+            (
+                annotations.htk_labels(path, mlf, own[names[-1]], corpus.notes)
+                for mlf, own in masters
+                if names[-1] in own
+            ),
+        )
+        if (found := next((one for one in tries if one is not None), None)) is None:
+            rest.append((path, names))
+        else:
+            corpus.utterances.extend(found)
+            labelled.add(folder)
+    # Beside labelled recordings, a name is no label.
+    strays = {
+        path for path, names in rest if os.path.dirname(path) in labelled and not _negative(names)
+    }
+    corpus.notes.extend(f"{path}: left out, as it has no label file" for path in sorted(strays))
+    return [file for file in rest if file[0] not in strays]
+
+
+def _listing(folder: str) -> dict[str, str]:
+    """Its label files, by their names in lower case."""
+    try:
+        names = sorted(os.listdir(folder or "."))
+    except OSError:  # reading the recording will say so
+        return {}
+    endings = (*annotations.SUFFIXES, ".mlf")
+    return {
+        n.lower(): os.path.join(folder, n)
+        for n in names
+        if n.lower().endswith(endings) and n[0] != "."
+    }
+
+
+def files_under(folder: str, notes: list[str]) -> list[Found]:
+    prefix = len(os.path.join(folder, ""))
+    paths = {path[prefix:].replace(os.sep, "/"): path for path in audio_files(folder)}
+    if not paths:
+        raise CorpusError(f"{folder}: there are no audio files in it")
+    tops = {name.split("/")[0] for name in paths}
+    for empty in sorted(set(os.listdir(folder)) - tops - {"__MACOSX"}):
+        if not empty.startswith(".") and os.path.isdir(os.path.join(folder, empty)):
+            notes.append(f"{os.path.join(folder, empty)}: no recordings, so it is not a word")
+
+    root = os.path.basename(os.path.abspath(folder))
+    return [
+        (path, tuple(map(label, [root, *os.path.splitext(name)[0].split("/")])))
+        for name, path in paths.items()
+    ]
+
+
+def in_part(files: list[Found], part: Part, notes: list[str]) -> list[Found]:
+    """Without those that the Speech Commands lists beside their word's folder keep from `part`."""
+    if part == "all":
+        return files
+    lists: dict[str, tuple[set[str], set[str]]] = {}
+    kept, left_out = [], Counter[str]()
+    for file in files:
+        folder, name = os.path.split(os.path.splitext(os.path.abspath(file[0]))[0])
+        root, word = os.path.split(folder)
+        if root not in lists:
+            lists[root] = _listed(root, "testing_list.txt"), _listed(root, "validation_list.txt")
+        testing, validation = (f"{word}/{name}" in listed for listed in lists[root])
+        if not lists[root][0] or (testing if part == "test" else not (testing or validation)):
+            kept.append(file)
+        else:
+            left_out[root] += 1
+    for root, number in left_out.items():
+        notes.append(
+            f"{root}: left out {count(number, 'file')} that its lists do not give to {part}ing"
+        )
+    return kept
+
+
+def _listed(folder: str, name: str) -> set[str]:
+    lines = lines_of(path) if os.path.exists(path := os.path.join(folder, name)) else []
+    return {os.path.splitext(line.replace("\\", "/"))[0] for _, line in lines}
+
+
+def _negative(names: tuple[str, ...]) -> str | None:
+    """The label that marks a file as no word: a folder's name, or the start of its own."""
+    marks = (mark for mark in sorted(NEGATIVES) if mark in names or names[-1].startswith(mark))
+    return next(marks, None)
+
+
+def _is_wordless(path: str, names: tuple[str, ...], vocabulary: Collection[str]) -> bool:
+    """A recording too long for a clip, which nothing labels with a word, tests false triggers."""
+    named = any(name in vocabulary for name in (*names, *re.split("[ _-]", names[-1])))
+    return not named and is_longer(path, MAX_SECONDS)
+
+
+def add_by_name(
+    name: str,
+    files: list[Found],
+    pattern: Pattern | None,
+    vocabulary: Collection[str],
+    part: Part,
+    corpus: Corpus,
+) -> None:
+    """Add the files to the corpus, under their words."""
+    spoken = []
+    for path, names in files:
+        if negative := _negative(names):
+            corpus.utterances.append(Utterance(path, negative))
+        elif part == "test" and _is_wordless(path, names, vocabulary):
+            corpus.utterances.append(Utterance(path, UNKNOWN))
+        elif pattern:
+            corpus.utterances.append(Utterance(path, *pattern.read(path)))
+        elif not (names[-1] and names[-2]):
+            raise CorpusError(f"{path}: its name, or its folder's, is blank")
+        else:
+            spoken.append((path, names))
+    # A stray file beside the word folders belongs to no word.
+    strays = [path for path, names in spoken if len(names) == 2]
+    if 0 < 2 * len(strays) < len(spoken):
+        corpus.notes.extend(f"{path}: left out, as it is in no word's folder" for path in strays)
+        spoken = [file for file in spoken if len(file[1]) > 2]
+    if spoken:
+        paths, labels = zip(*spoken, strict=True)
+        pattern, note = infer_pattern(name, paths, labels, vocabulary)
+        corpus.notes.extend(filter(None, [note]))
+        corpus.utterances.extend(Utterance(path, *pattern.read(path)) for path, _ in spoken)

@@ -1,0 +1,123 @@
+"""Whether two recordings say the same, whoever says it. It needs no model and no labels."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.arrays import Array
+from asr.audio import Clip, Source, load_in_groups
+from asr.features.learned import RATE, Learned
+from asr.jit import kernel
+from asr.matmul import matmul
+
+# The median pair of one word lies above the first, even across voices; of two, below the last.
+SAME, DIFFERENT = 0.36, 0.2
+# Both rise where takes are very much alike: shares of the likeness of pairs that surely are one.
+_SAME_SHARE, _DIFFERENT_SHARE = 0.42, 0.36
+_USUAL_BEST = 0.8
+_LONGEST_SECONDS = 12.0
+_LOUD_DECIBELS = 20.0  # below the peak; weaker sound is often a breath or a click
+_WINDOW = 8  # steps of the path
+
+
+class Sounds(NamedTuple):
+    directions: Array  # (frames, n) unit vectors of the learned front end
+    decibels: Array  # (frames,) minus infinity in silence
+
+    def part(self, start: int, end: int) -> "Sounds":
+        return Sounds(self.directions[start:end], self.decibels[start:end])
+
+    @property
+    def loud(self) -> Array:
+        """The directions of the frames that surely belong to the word."""
+        return self.directions[
+            self.decibels > self.decibels.max(initial=-math.inf) - _LOUD_DECIBELS
+        ]
+
+
+def sounds_of(sources: Sequence[Source], seconds: float = _LONGEST_SECONDS) -> Iterator[Sounds]:
+    """Of the first `seconds` of each. One that cannot be read is silent."""
+    front_end = Learned.at(RATE)
+    analyzer, silence = front_end.analyzer, np.zeros(1, np.float32)
+    for group in load_in_groups(sources, [seconds] * len(sources)):
+        clips = [clip.at(RATE) if isinstance(clip, Clip) else silence for clip in group]
+        spectra = analyzer.clips(clips).powers
+        features = front_end.extract(spectra)
+        for powers, vectors, first in zip(
+            spectra, features.vectors, features.vectors.bounds, strict=False
+        ):
+            active = features.activity[first : first + len(powers)] > 0.5
+            decibels = np.where(active, analyzer.decibels(powers), -math.inf)
+            yield Sounds(front_end.directions(vectors[: len(powers)]), decibels)
+
+
+def likeness(one: Array, other: Array) -> float:
+    """Of two rows of directions: the cosine in the worst stretch of their dynamic time warp.
+
+    Another voice lowers the cosines a little throughout, and another word a lot in one place.
+    NaN if either is empty.
+    """
+    if not (len(one) and len(other)):
+        return math.nan
+    path = np.empty(len(one) + len(other), np.float32)
+    path = path[: _warp(matmul(one, np.ascontiguousarray(other.T)), path)]
+    window = min(_WINDOW, len(path))
+    return float(np.convolve(path, np.full(window, 1 / window), "valid").min())
+
+
+class Likeness(NamedTuple):
+    """Of some pairs."""
+
+    median: float  # NaN if none could be heard
+    pairs: int
+
+    @property
+    def doubt(self) -> float:
+        """How far the median may be off."""
+        return 0.08 / math.sqrt(max(self.pairs, 1))
+
+    def says_same(self, best: "Likeness") -> bool | None:
+        """None if it is not clear. `best` is of pairs that are surely the same word."""
+        if self.median > np.fmax(SAME, _SAME_SHARE * best.median) + self.doubt:
+            return True
+        usual = best.median if best.pairs else _USUAL_BEST
+        apart = self.median < max(DIFFERENT, _DIFFERENT_SHARE * usual) - self.doubt
+        return False if apart else None
+
+
+class Ear:
+    """Compares recordings by their numbers, and reads each only once."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources, self._heard = sources, dict[int, Array]()
+
+    def each(self, pairs: Sequence[tuple[int, int]]) -> Array:
+        """(pairs,) NaN where a recording is unreadable or silent."""
+        if new := sorted({at for pair in pairs for at in pair} - self._heard.keys()):
+            found = sounds_of([self._sources[at] for at in new])
+            self._heard.update(zip(new, (sounds.loud for sounds in found), strict=True))
+        return np.array([likeness(self._heard[one], self._heard[other]) for one, other in pairs])
+
+    def compare(self, pairs: Sequence[tuple[int, int]]) -> Likeness:
+        heard = (values := self.each(pairs))[~np.isnan(values)]
+        return Likeness(float(np.median(heard)) if len(heard) else math.nan, len(heard))
+
+
+@kernel
+def _warp(cosines: Array, path: Array) -> int:
+    """Dynamic time warping (Sakoe and Chiba, 1978). Fills `path` with its cosines, backwards."""
+    n, m = cosines.shape
+    costs = np.full((n + 1, m + 1), np.inf)
+    costs[0, 0] = 0
+    for i in range(n):
+        for j in range(m):
+            cost = 1 - cosines[i, j]
+            costs[i + 1, j + 1] = cost + min(costs[i, j], costs[i, j + 1], costs[i + 1, j])
+    steps = 0
+    while n and m:
+        path[steps], steps = cosines[n - 1, m - 1], steps + 1
+        both, up, left = costs[n - 1, m - 1], costs[n - 1, m], costs[n, m - 1]
+        n, m = n - int(left >= min(both, up)), m - int(both <= min(up, left) or left < up)
+    return steps

@@ -1,0 +1,133 @@
+"""Every part of some files' paths that could be their word."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from asr.corpus.pattern import Pattern
+
+Names = tuple[str, ...]  # a file's folders from the corpus's own down, then its bare name
+
+_SEPARATOR = re.compile(r"([ _.-]+)")
+_TOKEN = re.compile(r"[^\s_.()0-9-]+|[0-9]+")
+# What recorders call their files.
+_GENERIC = re.compile(
+    r"(new |voice )?(take|rec|record(ing)?|audio|sample|clip|track|file|untitled|memo|sound|utt)",
+    re.IGNORECASE,
+)
+_MOST_FIELDS, _MOST_SHAPES = 3, 4  # on each side of the word; of name, to draw patterns from
+
+
+class Reading(NamedTuple):
+    pattern: str  # the `--pattern` that asks for it
+    words: tuple[str, ...]  # one per file
+    level: int  # 0 for the file's name, 1 for its folder, and so on up
+
+    @property
+    def size(self) -> int:
+        return len(set(self.words))
+
+    @property
+    def groups(self) -> tuple[int, ...]:
+        """Equal for readings that group the files alike."""
+        numbers: dict[str, int] = {}
+        return tuple(numbers.setdefault(word, len(numbers)) for word in self.words)
+
+    @property
+    def is_numbering(self) -> bool:
+        """Whether these look like the names of takes, and not of words."""
+        return all(word[-1] in "0123456789)" or _GENERIC.fullmatch(word) for word in self.words)
+
+
+def readings_of(files: Sequence[Names], vocabulary: Collection[str]) -> list[Reading]:
+    """For each way to group the files, the reading with the most natural words."""
+    found: dict[tuple[int, ...], list[Reading]] = {}
+    for text, level in _patterns(files):
+        words = Pattern(text).words_in(files)
+        if words and not (text.startswith("{take}") and any(map(_SEPARATOR.match, words))):
+            reading = Reading(text, words, level)
+            found.setdefault(reading.groups, []).append(reading)
+    return [
+        min(alike, key=lambda one: _oddness(one, files, vocabulary)) for alike in found.values()
+    ]
+
+
+def with_speaker(reading: Reading, files: Sequence[Names]) -> str:
+    """Its pattern, naming the speaker if the paths have a likely place for one."""
+    text, depth = reading.pattern, len(files[0])
+    options = []
+    if reading.level < 2 and "/" not in text:
+        options = [
+            f"{text[:at]}{{speaker}}{text[at + 1 :]}" for at, c in enumerate(text) if c == "*"
+        ]
+    if reading.level == 1:
+        options.append("{word}/{word}_{speaker}_{take}")
+    if reading.level + 2 < depth:
+        options.append("{speaker}/" + text)
+    if reading.level > 1:
+        options.append(text.replace("*", "{speaker}", 1))
+    for option in options:
+        pattern = Pattern(option)
+        speakers = (
+            pattern.words_in(files, "speaker") if pattern.words_in(files) == reading.words else ()
+        )
+        # A number that ends the name, or never recurs, counts the takes.
+        numbers = not any(char.isalpha() for speaker in speakers for char in speaker)
+        last = numbers and (option.endswith("{speaker}") or len(set(speakers)) == len(files))
+        if speakers and speakers != reading.words and not (last or _GENERIC.fullmatch(speakers[0])):
+            return option
+    return text
+
+
+def _patterns(files: Sequence[Names]) -> Iterator[tuple[str, int]]:
+    for level in range(1, len(files[0])):
+        yield "{word}" + "/*" * level, level
+    shapes = sorted(
+        {tuple(_SEPARATOR.findall(file[-1])) for file in files}, key=lambda s: (len(s), s)
+    )
+    texts = ["{take}{word}", "{take}{word}{take}"]
+    for shape in shapes[:_MOST_SHAPES]:
+        fields = range(min(len(shape), _MOST_FIELDS) + 1)
+        for before, after in product(fields, fields):
+            if before + after <= len(shape):
+                start = "".join(f"*{separator}" for separator in shape[:before])
+                end = "".join(f"{separator}*" for separator in shape[len(shape) - after :])
+                texts += [f"{start}{{word}}{{take}}"] if not after else []
+                texts.append(f"{start}{{word}}{end}")
+    yield from ((text, 0) for text in dict.fromkeys(texts))
+
+
+def _oddness(
+    reading: Reading, files: Sequence[Names], vocabulary: Collection[str]
+) -> tuple[float, ...]:
+    """Lower for the more natural of two readings that group the files alike."""
+    unknown = -sum(word in vocabulary and not word.isdigit() for word in set(reading.words))
+    if reading.level:
+        # The corpus's own folder is the word only if the names hold none.
+        return unknown, 1.5 if reading.level == len(files[0]) - 1 else 0, reading.level
+    tokens = [_TOKEN.findall(word) or [word] for word in reading.words]
+
+    def needless(part: slice) -> bool:
+        rests = [tuple(own[part]) for own in tokens]
+        return all(rests) and len(set(rests)) == reading.size
+
+    firsts, lasts = ({own[at] for own in tokens} for at in (0, -1))
+    tag = next(iter(lasts)) if len(lasts) == 1 else None  # such as the only speaker
+    tagged = tag and (_GENERIC.fullmatch(tag) or reading.words[0].endswith((f"_{tag}", f"-{tag}")))
+    numbered = all(map(str.isdigit, lasts))
+    prefixes = [_SEPARATOR.split(word)[0] for word in reading.words]
+    prefixed = all(
+        prefix != word
+        and (re.search("[0-9]", prefix) or _GENERIC.fullmatch(prefix) or prefix in file[:-1])
+        for prefix, word, file in zip(prefixes, reading.words, files, strict=True)
+    ) or all(map(str.isdigit, firsts))
+    junk = int(bool(tagged and max(map(len, tokens)) > 1) or (numbered and needless(slice(-1))))
+    junk += prefixed and needless(slice(1, None))
+    meaningless = reading.size == 1 and reading.is_numbering
+    return (
+        unknown,
+        1 + junk + meaningless,
+        -sum(map(len, reading.words)),
+        -reading.pattern.count("*"),
+    )

@@ -1,0 +1,126 @@
+"""Words in a row: the best path through a graph, and whether it covers what was said."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from asr.decoding import BACKGROUND, Graph, Hypothesis, Network, Search, counted
+from asr.decoding.grammar import Counts, Grammar
+from asr.decoding.graph import MAX_ARCS
+from asr.errors import SettingsError
+from asr.features.spectrum import Spectra
+from asr.recognizer.frames import PAUSE_ACTIVITY, Frames
+from asr.recognizer.judge import Judge
+from asr.recognizer.result import Event, Reason, Sentence, fault_of
+
+
+class Reading(NamedTuple):
+    """A sentence in frames, before any threshold."""
+
+    words: Sequence[tuple[int, int, int, float]]  # number, start, end, confidence
+    tags: list[str]
+    confidence: float
+    doubt: Reason  # to give if the confidence is too low
+    may_go_on: bool  # whether the graph allows another word
+
+    @property
+    def start(self) -> int:
+        return self.words[0][1]
+
+    @property
+    def end(self) -> int:
+        return self.words[-1][2]
+
+    def ruled_out(self, reason: Reason) -> "Reading":
+        return self._replace(confidence=0.0, doubt=reason)
+
+    def sentence(
+        self, words: Sequence[str], origin: float, step: float, threshold: float
+    ) -> Sentence:
+        """With frame 0 at `origin` seconds, and `step` seconds per frame."""
+        events = [
+            Event(words[word], max(origin + start * step, 0), origin + end * step, round(sure, 4))
+            for word, start, end, sure in self.words
+        ]
+        confidence = round(self.confidence, 4)
+        if confidence >= threshold:
+            return Sentence(events, self.tags, confidence, None, events)
+        return Sentence([], [], confidence, self.doubt, events)
+
+
+class SentenceJudge:
+    def __init__(self, judge: Judge, graph: Graph) -> None:
+        self._judge, self._cost = judge, judge.model.confidence.decision.word_cost
+        self._network = Network(graph, judge.model.hmms.topology, self._cost)
+
+    @classmethod
+    def of(cls, judge: Judge, rows: Counts | Grammar) -> Self:
+        words = judge.model.words
+        if isinstance(rows, Grammar):
+            from asr.decoding.jsgf import parse_jsgf
+
+            scale = judge.model.confidence.decision.temperature
+            return cls(judge, parse_jsgf(rows.text, rows.name, words, judge.model.lexicon, scale))
+        if (rows.most or rows.least + 1) * len(words) > MAX_ARCS:
+            raise SettingsError(
+                f"with {len(words):,} words, count may be at most {MAX_ARCS // len(words)}"
+            )
+        return cls(judge, counted(range(len(words)), *rows))
+
+    def clips(self, spectra: Spectra, threshold: float) -> list[Sentence]:
+        """Each clip as one sentence, with nothing else said in it."""
+        model, sentences = self._judge.model, list[Sentence]()
+        analyzer, lengths = model.front_end.analyzer, spectra.powers.lengths
+        for batch in self._judge.frames(spectra.powers, PAUSE_ACTIVITY):
+            for at, shift in enumerate(batch.features.shifts):
+                reading = self.read(
+                    batch.cut(batch.bounds[at : at + 1], batch.bounds[at + 1 : at + 2])
+                )
+                if fault := fault_of(lengths[len(sentences)], analyzer.framing):
+                    reading = reading.ruled_out(fault)
+                origin = (
+                    float(spectra.offsets[len(sentences)] + shift * analyzer.hop) / analyzer.rate
+                )
+                step = analyzer.hop / analyzer.rate
+                sentences.append(reading.sentence(model.words, origin, step, threshold))
+        return sentences
+
+    def read(self, frames: Frames, log_odds: float = 0.0) -> Reading:
+        """One clip, with `log_odds` added to those of each word."""
+        judge, graph, found = self._judge, self._network.graph, self._best(frames)
+        decision, checks = judge.model.confidence.decision, judge.model.confidence.checks
+        chosen, starts, ends = np.array([word[:3] for word in found.words]).T
+        # Neighbours blur a word's edges, and vouch for it.
+        log_odds += decision.in_sentence * (len(chosen) > 1)
+        verdicts = [v.with_odds(log_odds) for v in judge.stretches(frames, starts, ends, chosen)]
+        weakest = min(verdicts, key=lambda verdict: verdict.confidence)
+        arcs = [graph.arcs[self._network.arcs[word.copy]] for word in found.words]
+        reading = Reading(
+            [(*word[:3], v.confidence) for word, v in zip(found.words, verdicts, strict=True)],
+            graph.tags(arcs),
+            weakest.confidence,
+            weakest.doubt,
+            graph.goes_on(arcs[-1].target),
+        )
+        path = np.full(len(frames.table), BACKGROUND)
+        for word in found.words:
+            path[word.start : word.end] = word.states[: word.end - word.start]
+        stray = judge.extents(frames, path).stray[0] >= judge.frames_in(checks.stray_seconds)
+        if stray or judge.outdone(frames, np.array([found.score]))[0]:
+            noise = reading.doubt == Reason.NOISE and not frames.speech.any()
+            return reading.ruled_out(Reason.NOISE if noise else Reason.NOT_IN_THE_GRAMMAR)
+        return reading
+
+    def _best(self, frames: Frames) -> Hypothesis:
+        """There is always one: a clip too short for any path is slowed down until one fits."""
+        slower = 1
+        while True:
+            search = Search(self._network)
+            search.advance(frames.table.repeat(slower, axis=0) if slower > 1 else frames.table)
+            if (found := search.finish()).score > -math.inf:
+                break
+            slower *= 2
+        words = [w._replace(start=w.start // slower, end=-(-w.end // slower)) for w in found.words]
+        return Hypothesis(words, found.score if slower == 1 else -math.inf)

@@ -1,0 +1,64 @@
+"""A take that holds its word several times becomes so many takes."""
+
+import math
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from asr.arrays import Packed, bounds_of, runs
+from asr.audio import Stretch
+from asr.corpus import NEGATIVES, Utterance
+from asr.corpus.likeness import sounds_of
+from asr.corpus.repeats import LEAST_PAUSE, repeats
+from asr.text import count, listing
+from asr.training.takes import Takes
+
+
+def split_repeats(takes: Takes, most_seconds: float) -> Takes:
+    """Only those that have a pause in them, and are not too long, are listened to."""
+    spectra, step = takes.spectra, takes.analyzer.framing.hop_seconds
+    quiet = np.diff(np.append(0, takes.sound.pauses.cumsum())[spectra.bounds])
+    suspects = [
+        i
+        for i in np.flatnonzero(
+            (quiet >= LEAST_PAUSE) & (spectra.lengths * step < most_seconds)
+        ).tolist()
+        if len(takes.utterances[i].labels) == 1 and takes.words[i] not in NEGATIVES
+    ]
+    if not suspects:
+        return takes
+    heard = sounds_of([takes.utterances[i].source for i in suspects], most_seconds)
+    tried = (
+        (i, repeats(sounds, takes.words[i])) for i, sounds in zip(suspects, heard, strict=True)
+    )
+    if not (found := {i: spans for i, spans in tried if spans is not None}):
+        return takes
+    pieces = [found.get(i, np.array([[0, n]])).clip(0, n) for i, n in enumerate(spectra.lengths)]
+    owners, spans = np.arange(len(takes)).repeat(list(map(len, pieces))), np.vstack(pieces)
+    lengths = np.diff(spans)[:, 0]
+    rows = spectra.rows[runs(spectra.bounds[owners] + spans[:, 0], lengths)]
+    note = (
+        f"split {count(len(found), 'recording')} with the word several times into "
+        f"{sum(map(len, found.values()))} takes: {listing(map(takes.name, found), 3)}"
+    )
+    return replace(
+        takes,
+        utterances=[
+            _piece(takes.utterances[i], *span * step) if i in found else takes.utterances[i]
+            for i, span in zip(owners.tolist(), spans, strict=True)
+        ],
+        spectra=Packed(rows, bounds_of(lengths)),
+        fingerprints=takes.fingerprints[owners] ^ spans[:, 0],
+        clipped=takes.clipped[owners],
+        notes=[*takes.notes, note],
+    )
+
+
+def _piece(utterance: Utterance, start: float, end: float) -> Utterance:
+    source = utterance.source
+    if isinstance(source, str | os.PathLike):
+        source = Stretch(source, 0, math.inf)
+    if isinstance(source, Stretch):
+        source = Stretch(source.path, source.start + start, source.start + end)
+    return utterance._replace(source=source)
