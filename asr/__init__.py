@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from asr.errors import AsrError
 
 if TYPE_CHECKING:
+    from asr.corpus.synthesis import synthesize
     from asr.decoding.grammar import Grammar
     from asr.evaluation.check import check
     from asr.evaluation.crossval import crossval
     from asr.evaluation.evaluate import evaluate
     from asr.evaluation.tune import tune
+    from asr.features.extraction import extract_features
     from asr.live import Listener
     from asr.recognizer import Reason, Recognizer, Result, Sentence, load
     from asr.settings import Settings
@@ -32,7 +34,9 @@ __all__ = [
     "check",
     "crossval",
     "evaluate",
+    "extract_features",
     "load",
+    "synthesize",
     "train",
     "tune",
 ]
@@ -50,7 +54,9 @@ _HOMES = {
     "check": "evaluation.check",
     "crossval": "evaluation.crossval",
     "evaluate": "evaluation.evaluate",
+    "extract_features": "features.extraction",
     "load": "recognizer",
+    "synthesize": "corpus.synthesis",
     "train": "training.train",
     "tune": "evaluation.tune",
 }

@@ -12,7 +12,15 @@ Destination = str | os.PathLike[str] | IO[bytes]
 Input = str | os.PathLike[str] | None
 
 TABLE_HEADER = "path,speaker,word,answer,best,confidence,correct,reason"
-_SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm"), "table": (".csv",)}
+FRAMES_HEADER = "# one row per frame"
+# A CSV that begins otherwise may be a manifest.
+_OUR_TABLES = TABLE_HEADER, FRAMES_HEADER, "accuracy,low,high,chosen"
+_SUFFIXES = {
+    "matrix": (".npy", ".csv"),
+    "plot": (".png", ".svg", ".pdf"),
+    "report": (".html", ".htm"),
+    "table": (".csv",),
+}
 
 
 @contextmanager
@@ -86,7 +94,7 @@ def write_result(destination: Destination, content: bytes) -> None:
 def check_result_path(
     path: str | os.PathLike[str], kind: str, inputs: Iterable[Input] = ()
 ) -> None:
-    """Refuse a path for a plot, report or table that would replace a recording or a manifest."""
+    """Refuse a path for a result that would replace a recording or a manifest."""
     path, suffixes = Path(path), _SUFFIXES[kind]
     if path.suffix.lower() not in suffixes:
         raise OutputError(f"{path}: the name of a {kind} must end in {' or '.join(suffixes)}")
@@ -95,5 +103,6 @@ def check_result_path(
     if path.exists():
         with path.open("rb") as file:
             start = file.read(len(TABLE_HEADER) + 3)
-        if kind == "table" and start and TABLE_HEADER.encode() not in start:
+        ours = any(header.encode() in start for header in _OUR_TABLES)
+        if path.suffix.lower() == ".csv" and start and not ours:
             raise OutputError(f"{path}: cannot write: it exists and is not a table of results")

@@ -22,6 +22,7 @@ class Range(NamedTuple):
 
 Share = Annotated[float, Range(0, 1)]
 Positive = Annotated[float, Range(1e-3, 1e3)]
+Switch = Annotated[int, Range(0, 1)]
 Frames = Annotated[int, Range(1, 1000)]
 
 

@@ -1,12 +1,13 @@
 """Measure accuracy on real speech, with 95% intervals, and print Markdown tables.
 
     python scripts/accuracy.py [splits] [tasks] [families] [adaptation] [listening]
-        [strings] [wake_words] [digits]
+        [typed] [strings] [wake_words] [digits]
 
 Without arguments it runs them all. The corpora are described in docs/benchmarks.md.
 """
 
 import sys
+import tempfile
 from collections.abc import Iterable
 from functools import cache
 from itertools import product, starmap
@@ -161,7 +162,7 @@ def heard(model: asr.Recognizer, test: Utterances, over: str, seconds: float = 1
 
 def listening(front_ends: Iterable[str] = ("learned", "mfcc")) -> None:
     def row(features: str, name: str) -> list[object]:
-        options = {} if features == asr.Settings.features else {"features": features}
+        options = {} if features == asr.Settings().features else {"features": features}
         pairs = list(zip(models(name, **options), folds(name), strict=True))
         rates = [np.mean([false_triggers(m, file) for m, _ in pairs]) for file in ("talk", "home")]
         found = [
@@ -238,6 +239,37 @@ def strings() -> None:
     table(["Trained on", "Digit errors, threshold 0", "By default"], starmap(row, data.items()))
 
 
+def typed(real_takes: Iterable[int] = (0, 1, 5)) -> None:
+    """Models of synthesized takes; for commands, also with a few strangers' real ones."""
+
+    def row(
+        name: str, language: str, texts: dict[str, str], test: Utterances, real: Utterances
+    ) -> list[object]:
+        with tempfile.TemporaryDirectory() as folder:
+            asr.synthesize(folder, texts, language)
+            found = asr.evaluate(asr.train([folder, *real]), test)
+        return [name, *map(percent, (found.forced, accepted(found), found.false_accepts))]
+
+    few, test = splits.task("few-commands")[0]
+    english = {u.word: u.word for u in few}
+    rows = [
+        row(
+            f"commands, {n} real takes",
+            "en",
+            english,
+            test,
+            [u for w in english for u in [u for u in few if u.word == w][:n]],
+        )
+        for n in real_takes
+    ]
+    test = [u for _, own in splits.five_takes("mandarin") for u in own]
+    rows.append(row("mandarin", "cmn-latn-pinyin", splits.PINYIN, test, []))
+    table(
+        ["Typed", "Best word is right", "Right, with default rejection", "Other words accepted"],
+        rows,
+    )
+
+
 def wake_words(names: Iterable[str] = ("zero", "seven", "shuzi", "beijing-city")) -> None:
     """One two-syllable word from each speaker's five takes; talk follows each test take at once."""
 
@@ -258,7 +290,7 @@ if __name__ == "__main__":
     sections = {"splits": default_splits}
     sections |= {
         run.__name__: run
-        for run in (tasks, families, adaptation, listening, strings, wake_words, digits)
+        for run in (tasks, families, adaptation, listening, typed, strings, wake_words, digits)
     }
     for section in sys.argv[1:] or sections:
         sections[section]()

@@ -22,7 +22,15 @@ TASKS = [
     "few-commands",
     "many-commands",
 ]
-MANDARIN = ["shuzi", "yuyin", "shibie", "zhongguo", "beijing-city", "shanghai", "fudan"]
+PINYIN = {
+    "shuzi": "shu4 zi4",
+    "yuyin": "yu3 yin1",
+    "shibie": "shi2 bie2",
+    "zhongguo": "zhong1 guo2",
+    "beijing-city": "bei3 jing1",
+    "shanghai": "shang4 hai3",
+    "fudan": "fu4 dan4",
+}
 STRANGERS = {"zero": "0", "one": "1", "five": "5", "eight": "8"}
 
 
@@ -190,7 +198,7 @@ def five_takes(corpus: str) -> list[Fold]:
         )
         everyone = [u for u in everyone if take_number(u) < 20]
     else:
-        everyone, words, chosen = part("mandarin/all"), MANDARIN, range(1, 6)
+        everyone, words, chosen = part("mandarin/all"), PINYIN, range(1, 6)
         mandarin = {u.word for u in everyone if take_number(u) > 4}  # English has four takes
         everyone = [u for u in everyone if u.word in words or u.word not in mandarin]
     return [

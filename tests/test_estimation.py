@@ -23,7 +23,7 @@ from asr.training.word_training import Trained
 @pytest.fixture(scope="module", params=["gmm", "semicontinuous", "discrete"])
 def learned(request):
     """Models after a step of Baum-Welch alone, the ones before it, and their examples."""
-    takes = read_takes(read_corpus(few("0159", ("m1", "f1"))), "mfcc", 1, quiet)
+    takes = read_takes(read_corpus(few("0159", ("m1", "f1"))), asr.Settings("mfcc"), 1, quiet)
     settings = asr.Settings("mfcc", request.param)
     found = learn(takes, settings, None, np.random.default_rng(0), 1, quiet)
     before = found.trained.models

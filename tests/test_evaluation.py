@@ -94,7 +94,10 @@ def test_cross_validation_equals_the_folds_by_hand(cli):
 def test_folds_by_take_are_even_and_keep_twins_together():
     data = few(voices=("m1", "f1"))
     takes = read_takes(
-        read_corpus([(sound, word) for sound, word, _ in data + data[:5]]), "mfcc", 1, quiet
+        read_corpus([(sound, word) for sound, word, _ in data + data[:5]]),
+        asr.Settings("mfcc"),
+        1,
+        quiet,
     )
     folds = plan_folds(takes, None, 3)
     assert folds.by == "take"
@@ -133,10 +136,17 @@ def test_tuning_takes_the_smallest_that_is_as_good(cli, tmp_path):
         for hits, size in ((90, 900), (88, 300), (80, 100))
     ]
     assert choose(trials).model_bytes == 300
-    status, out, _ = cli("tune", *TEST.glob("[01]_*"), "--folds", 2, "-o", tmp_path / "m.asr")
-    chosen = next(line for line in out.splitlines() if line.startswith("* ")).split()
-    settings = asr.load(tmp_path / "m.asr").settings
-    assert (status, chosen[1:3]) == (0, [settings.features, settings.emission])
+    grid = "--textbook", "--features", "mfcc,lpc", "--order", "8,12", "--states", "3, 6"
+    outputs = "-o", tmp_path / "m.asr", "--csv", tmp_path / "t.csv", "--plot", tmp_path / "t.png"
+    trials = json.loads(cli("tune", *TEST.glob("[01]_*"), *grid, *outputs, "--json")[1])["trials"]
+    assert {(one["features"], one["order"], one["states"]) for one in trials} == {
+        (*pair, states) for pair in (("mfcc", None), ("lpc", 8), ("lpc", 12)) for states in (3, 6)
+    }
+    (chosen,) = (one for one in trials if one["chosen"])
+    assert vars(asr.load(tmp_path / "m.asr").settings).items() <= chosen.items()
+    rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
+    assert [float(row["accuracy"]) for row in rows] == [one["accuracy"] for one in trials]
+    assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_scikit_learn():
@@ -165,7 +175,7 @@ def test_plots_draw_labels_as_text(cli, tmp_path):
 
 
 def test_the_path_lies_over_the_word(recognizer):
-    times, states = recognizer.align(
+    times, _, _, states = recognizer.analyze(
         clip(7)._replace(samples=np.pad(spoken_seven := clip(7).samples, 8000))
     )
     assert (np.diff(states[states > 0]) >= 0).all()

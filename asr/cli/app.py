@@ -5,7 +5,7 @@ import logging
 import typer
 
 from asr import __version__
-from asr.cli import build, measure, recognize, use
+from asr.cli import build, features, measure, recognize, tune, use
 from asr.cli.console import tell
 
 HELP = """Train a small offline recognizer for your own spoken words.
@@ -29,17 +29,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    build.train,
-    recognize.recognize,
-    measure.evaluate,
-    use.listen,
     build.record,
+    build.synthesize,
+    build.train,
     build.adapt,
-    measure.check,
+    tune.tune,
+    recognize.recognize,
+    use.listen,
+    measure.evaluate,
     measure.crossval,
-    build.tune,
+    measure.check,
     measure.inspect,
     use.explain,
+    features.features,
 ):
     app.command()(_command)
 

@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import asr
 from asr.cli import options as o
-from asr.cli.console import show, show_table, working
+from asr.cli.console import show, working
 from asr.output import check_not_an_input
 from asr.text import count, listing
 
@@ -18,13 +18,19 @@ if TYPE_CHECKING:
 
 
 def train(
+    context: Context,
     data: o.Data,
     output: o.Output,
-    features: o.Features = "learned",
-    emission: o.Emission = "gmm",
+    features: o.Features = None,
+    emission: o.Emission = None,
     states: o.States = None,
     mixtures: o.Mixtures = None,
     codebook_size: o.CodebookSize = None,
+    textbook: o.Textbook = False,
+    window_ms: o.Window = None,
+    hop_ms: o.Hop = None,
+    order: o.Order = None,
+    coefficients: o.Coefficients = None,
     seed: o.Seed = 0,
     pattern: o.Pattern = None,
     jobs: o.Jobs = None,
@@ -44,12 +50,7 @@ def train(
             pattern=pattern,
             jobs=jobs,
             progress=progress,
-            features=features,
-            emission=emission,
-            states=states,
-            mixtures=mixtures,
-            codebook_size=codebook_size,
-            seed=seed,
+            **o.settings_in(context),
         )
     _save(recognizer, output, started)
 
@@ -78,59 +79,6 @@ def adapt(
         show(f"New words: {listing(added)}")
 
 
-def tune(
-    data: o.Data,
-    output: o.Output,
-    by: o.By = None,
-    folds: o.Folds = None,
-    seed: o.Seed = 0,
-    pattern: o.Pattern = None,
-    jobs: o.Jobs = None,
-) -> None:
-    """Compare settings, and save the best small model.
-
-    Features, families and sizes are cross-validated on the same folds. The smallest model within
-    one standard error of the best is then trained on all the data.
-    """
-    from asr.evaluation.tune import default_candidates
-    from asr.recognizer.model_file import check_model_path
-
-    started = time.perf_counter()
-    check_model_path(output)
-    with working() as progress:
-        tuning = asr.tune(
-            data,
-            default_candidates(seed),
-            by=by,
-            folds=folds,
-            pattern=pattern,
-            jobs=jobs,
-            progress=progress,
-        )
-    tuning.recognizer.save(output)
-    evaluation = tuning.chosen.evaluation
-    show(f"Held out {evaluation.held_out}s, in {evaluation.folds} folds.")
-    rows = [["", "features", "emission", "states", "size", "accuracy", "train", "clip", "file"]]
-    for trial in tuning.trials:
-        settings = trial.settings
-        rows.append(
-            [
-                "*" * (trial is tuning.chosen),
-                settings.features,
-                settings.emission,
-                str(settings.states or "auto"),
-                str(settings.mixtures or settings.codebook_size or "auto"),
-                str(trial.evaluation.overall),
-                f"{trial.training_seconds:.1f} s",
-                f"{1000 * trial.clip_seconds:.2f} ms",
-                f"{trial.model_bytes / 1000:,.0f} kB",
-            ]
-        )
-    show_table(rows, left=(0, 1, 2))
-    show("* the smallest within one standard error of the best")
-    _summarize(tuning.recognizer, output, started)
-
-
 def record(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the takes are kept.")],
     words: Annotated[list[str], Argument(metavar="WORD...", help='Words, or "short phrases".')],
@@ -152,14 +100,35 @@ def record(
     show(f"Next: asr train {shlex.quote(str(folder))} -o my.asr")
 
 
+def synthesize(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the takes are kept.")],
+    words: Annotated[
+        list[str], Argument(metavar="WORD...", help="Words; or LABEL=TEXT, to spell one otherwise.")
+    ],
+    language: Annotated[str, Option(help="A name from `espeak-ng --voices`.")] = "en",
+    takes: Annotated[int, Option(min=1, max=1000, help="Synthesized takes of each word.")] = 16,
+) -> None:
+    """Make takes of typed words with espeak-ng, in place of recording them.
+
+    Takes that are there stay, and real ones can be added at any time.
+    """
+    pairs = (word.partition("=") for word in words)
+    made = asr.synthesize(
+        folder, {label: text or label for label, _, text in pairs}, language, takes
+    )
+    show(f"Added {count(len(made), 'synthesized take')} to {folder}.")
+    show(f"Next: asr train {shlex.quote(str(folder))} -o my.asr")
+
+
 def _save(recognizer: "Recognizer", output: Path, started: float) -> None:
     recognizer.save(output)
-    _summarize(recognizer, output, started)
+    summarize(recognizer, output, started)
 
 
-def _summarize(recognizer: "Recognizer", output: Path, started: float) -> None:
+def summarize(recognizer: "Recognizer", output: Path, started: float) -> None:
     summary, settings = recognizer.summary, recognizer.settings
     speakers = f" by {count(summary.speakers, 'speaker')}" if summary.speakers else ""
+    speakers += f", {summary.synthesized:,} of them synthesized" if summary.synthesized else ""
     show(f"{count(len(recognizer.words), 'word')}: {listing(recognizer.words)}")
     show(
         f"{count(sum(summary.takes), 'take')}{speakers}; {settings.features} at "

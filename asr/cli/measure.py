@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Context
 
 import asr
 from asr.cli import options as o
@@ -53,14 +53,20 @@ def evaluate(
 
 
 def crossval(
+    context: Context,
     data: o.Data,
     by: o.By = None,
     folds: o.Folds = None,
-    features: o.Features = "learned",
-    emission: o.Emission = "gmm",
+    features: o.Features = None,
+    emission: o.Emission = None,
     states: o.States = None,
     mixtures: o.Mixtures = None,
     codebook_size: o.CodebookSize = None,
+    textbook: o.Textbook = False,
+    window_ms: o.Window = None,
+    hop_ms: o.Hop = None,
+    order: o.Order = None,
+    coefficients: o.Coefficients = None,
     seed: o.Seed = 0,
     threshold: o.Threshold = None,
     as_json: o.Json = False,
@@ -84,12 +90,7 @@ def crossval(
             threshold=threshold,
             jobs=jobs,
             progress=progress,
-            features=features,
-            emission=emission,
-            states=states,
-            mixtures=mixtures,
-            codebook_size=codebook_size,
-            seed=seed,
+            **o.settings_in(context),
         )
     outputs.deliver(evaluation)
 
@@ -140,7 +141,7 @@ def inspect(
         [
             ["features", f"{settings.features} at {recognizer.rate} Hz"],
             ["emission", f"{settings.emission}, {hmms.family.describe(hmms.emissions)}"],
-            ["seed", settings.seed],
+            ["settings", f"{settings}"],
             ["words", f"{count(sum(summary.takes), 'take')}, {summary.seconds:,.0f} s of sound"],
             ["speakers", summary.speakers or "not named"],
             ["negatives", summary.negatives],

@@ -1,16 +1,17 @@
 """Arguments and options that several commands share."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from asr import plugins, settings
 
 
 def _one_of(table: dict[str, str], help: str) -> Any:
-    def check(name: str) -> str:
-        if name not in table:
+    def check(name: str | None) -> str | None:
+        if name is not None and name not in table:
             raise BadParameter(f"'{name}' is not one of {', '.join(table)}.")
         return name
 
@@ -76,8 +77,10 @@ Device = Annotated[
     str | None, Option(help="Microphone: a name or number from `python -m sounddevice`.")
 ]
 
-Features = Annotated[str, _one_of(plugins.FRONT_ENDS, "Front end.")]
-Emission = Annotated[str, _one_of(plugins.FAMILIES, "What each state models its frames with.")]
+Features = Annotated[str | None, _one_of(plugins.FRONT_ENDS, "Front end.  [default: learned]")]
+Emission = Annotated[
+    str | None, _one_of(plugins.FAMILIES, "What each state models its frames with.  [default: gmm]")
+]
 States = Annotated[int | None, Option(help="States per word.  [default: by its length]")]
 Mixtures = Annotated[
     int | None, Option(help="Gaussians per state, for gmm.  [default: by the data]")
@@ -86,6 +89,17 @@ CodebookSize = Annotated[
     int | None,
     Option(help="Codewords per stream, for discrete and semicontinuous.  [default: by the data]"),
 ]
+Textbook = Annotated[
+    bool,
+    Option(
+        "--textbook",
+        help="MFCCs or LPC cepstra, one codebook, discrete HMMs, Baum-Welch, and nothing else.",
+    ),
+]
+Window = Annotated[int | None, Option(help="For mfcc and lpc.  [default: 25]")]
+Hop = Annotated[int | None, Option(help="For mfcc and lpc.  [default: 20; textbook: 10]")]
+Order = Annotated[int | None, Option(help="Of the predictor, for lpc.  [default: 12 at 8 kHz]")]
+Coefficients = Annotated[int | None, Option(help="For mfcc and lpc.  [default: 11; textbook: 13]")]
 Seed = Annotated[int, Option(help="Seed of the random noise and voices added in training.")]
 
 By = Annotated[
@@ -100,3 +114,9 @@ Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a page with playable mistakes.")
 ]
 Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Write each clip's result.")]
+
+
+def settings_in(context: Context) -> dict[str, Any]:
+    """The command's options that are fields of `Settings`."""
+    names = {field.name for field in fields(settings.Settings)}
+    return {name: value for name, value in context.params.items() if name in names}

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from asr.corpus.likeness import DIFFERENT, Ear
-from asr.corpus.utterance import NEGATIVES, Utterance
+from asr.corpus.utterance import NEGATIVES, SYNTHESIZED, Utterance
 from asr.text import listing, natural_order
 
 _WORDS, _TAKES = 12, 6  # that are listened to
@@ -18,7 +18,7 @@ def misfits(utterances: Sequence[Utterance]) -> list[str]:
     """A note for each way in which a sample of the labels does not fit."""
     takes: dict[str, list[int]] = {}
     for at, utterance in enumerate(utterances):
-        if utterance.word not in NEGATIVES:
+        if utterance.word not in NEGATIVES and utterance.variant != SYNTHESIZED:
             takes.setdefault(utterance.word, []).append(at)
     rng, ear = np.random.default_rng(0), Ear([utterance.source for utterance in utterances])
     words = sorted((word for word, own in takes.items() if len(own) > 2), key=natural_order)

@@ -12,7 +12,7 @@ from asr.corpus import annotations
 from asr.corpus.layouts import infer_pattern
 from asr.corpus.pattern import Pattern
 from asr.corpus.text_files import lines_of
-from asr.corpus.utterance import NEGATIVES, UNKNOWN, Corpus, Utterance, label
+from asr.corpus.utterance import NEGATIVES, UNKNOWN, Corpus, Utterance, is_synthesized, label
 from asr.corpus.walk import audio_files
 from asr.errors import CorpusError
 from asr.text import count
@@ -152,6 +152,8 @@ def add_by_name(
     for path, names in files:
         if negative := _negative(names):
             corpus.utterances.append(Utterance(path, negative))
+        elif is_synthesized(path):
+            corpus.utterances.append(Utterance(path, names[-2]))
         elif part == "test" and _is_wordless(path, names, vocabulary):
             corpus.utterances.append(Utterance(path, UNKNOWN))
         elif pattern:

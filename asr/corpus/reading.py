@@ -12,7 +12,7 @@ from asr.corpus.folders import Found, Part, add_by_name, files_under, in_part, w
 from asr.corpus.kaldi import is_kaldi, read_kaldi
 from asr.corpus.manifest import read_manifest
 from asr.corpus.pattern import Pattern
-from asr.corpus.utterance import Corpus, Utterance, label, transcribed
+from asr.corpus.utterance import SYNTHESIZED, Corpus, Utterance, is_synthesized, label, transcribed
 from asr.corpus.walk import is_audio
 from asr.errors import CorpusError
 from asr.text import Lexicon, count
@@ -62,6 +62,10 @@ def read_corpus(
         add_by_name(os.path.dirname(loose[0][0]) or ".", loose, scheme, vocabulary, part, corpus)
     if not corpus.utterances:
         raise CorpusError("there are no recordings in the data")
+    corpus.utterances[:] = [
+        one._replace(variant=SYNTHESIZED) if is_synthesized(one.source) else one
+        for one in corpus.utterances
+    ]
     return _without_repeats(
         Corpus(_in_file_order(_spelled(corpus, vocabulary, spellings)), corpus.notes)
     )

@@ -1,6 +1,7 @@
 """One labelled recording, and a collection of them."""
 
 import math
+import os
 import re
 import unicodedata
 from typing import NamedTuple
@@ -12,7 +13,13 @@ UNKNOWN = "_unknown_"  # speech that is none of the words
 BACKGROUND_NOISE = "_background_noise_"
 NOISE = frozenset({"_silence_", BACKGROUND_NOISE})
 NEGATIVES = NOISE | {UNKNOWN}  # labels that are never vocabulary
+SYNTHESIZED = "synthesized"  # the variant of such takes, and the start of their files' names
 _PUNCTUATION = '.;:!?¿¡"“”„«»…。！？،؟'
+
+
+def is_synthesized(source: Source) -> bool:
+    name = os.path.basename(source) if isinstance(source, str | os.PathLike) else ""
+    return bool(re.match(f"{SYNTHESIZED}[0-9]", name))
 
 
 def label(text: object) -> str:

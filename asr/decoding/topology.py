@@ -28,6 +28,11 @@ class Edges(NamedTuple):
 
     frames: Annotated[int, Range(1, 10)] = 3  # a word may be cut off this near a clip's edge
     cost: Annotated[float, Range(0, 100)] = 3.0  # log likelihood per missing state
+    # Log likelihood per frame outside the word, in a clip of one. A high cost means none.
+    outside: Annotated[float, Range(0, 100)] = 0.0
+
+
+CUT_CLIPS, WHOLE_CLIPS = Edges(), Edges(1, 100.0, 30.0)
 
 
 class Weights(NamedTuple):
@@ -49,12 +54,14 @@ class Topology:
     words: Array
     sizes: Array
     transitions: Array
-    edges: Edges = Edges()
+    edges: Edges = CUT_CLIPS
 
     @classmethod
-    def start(cls, words: Array, sizes: Array, steps: Sequence[float]) -> Self:
+    def start(
+        cls, words: Array, sizes: Array, steps: Sequence[float], edges: Edges = CUT_CLIPS
+    ) -> Self:
         """Chains whose states all have the probabilities `steps`, where those are allowed."""
-        blank = cls(words, sizes, np.ones((sizes.sum() + 1, len(STEPS))))
+        blank = cls(words, sizes, np.ones((sizes.sum() + 1, len(STEPS))), edges)
         return replace(blank, transitions=normalized(blank.allowed * steps, blank.allowed))
 
     @classmethod
@@ -140,6 +147,8 @@ class Topology:
         transitions[pauses[1:-1] - 1, pauses[1:-1] + 1] = exits[:-1]
         start[: pauses[1]] = np.exp(np.append(0, enter[own[0]]))
         end[pauses[-2] + 1 :] = np.exp(np.append(leave[own[-1]], 0))
+        for array in (start, transitions.T):
+            array[pauses] *= np.exp(-self.edges.outside)
         return Trellis(start, transitions, end), emits
 
     def reestimated(self, counts: Array) -> Self:

@@ -49,7 +49,7 @@ def check(
         CorpusError: The data cannot be read.
     """
     corpus = read_corpus(data, pattern=pattern)
-    takes = read_takes(corpus, Settings().features, jobs, progress)
+    takes = read_takes(corpus, Settings(), jobs, progress)
     problems = [Problem(name_of(u.source), "unreadable", error) for u, error in takes.unreadable]
     problems += [
         Problem(name, kind, f"{name}: {detail}")

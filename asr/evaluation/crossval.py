@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 
 from asr.arrays import Array
-from asr.corpus import NEGATIVES, NOISE, Data, read_corpus
+from asr.corpus import NEGATIVES, NOISE, SYNTHESIZED, Data, read_corpus
 from asr.errors import CorpusError, SettingsError
 from asr.evaluation.metrics import Evaluation, Outcome
 from asr.parallel import thread_count
@@ -27,7 +27,7 @@ _SPEAKER_FOLDS, _TAKE_FOLDS = 10, 5
 
 class Folds(NamedTuple):
     by: By
-    of_take: Array  # (takes,) the fold that holds each out; -1 for noise, which always trains
+    of_take: Array  # (takes,) the fold that holds each out; -1 if it always trains
     tested: Array  # (takes,) bool
 
     @property
@@ -68,16 +68,23 @@ def crossval(
     """
     settings = Settings(**options)
     check_threshold(threshold)
-    takes = read_takes(read_corpus(data, pattern=pattern), settings.features, jobs, progress)
+    takes = read_takes(read_corpus(data, pattern=pattern), settings, jobs, progress)
     plan = plan_folds(takes, by, folds)
     return run_trials(takes, [settings], plan, threshold, jobs, progress)[0].evaluation
 
 
 def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
-    tested = np.array([u.word not in NOISE and len(u.text) < 2 for u in takes.utterances])
+    tested = np.array(
+        [
+            u.word not in NOISE and len(u.text) < 2 and u.variant != SYNTHESIZED
+            for u in takes.utterances
+        ]
+    )
     if not tested.any():
-        raise CorpusError("cross-validation tests single words; for transcripts, use `evaluate`")
-    spoken = [u for u in takes.utterances if u.word not in NEGATIVES]
+        raise CorpusError(
+            "cross-validation needs recorded single words; for transcripts, use `evaluate`"
+        )
+    spoken = [u for u in takes.utterances if u.word not in NEGATIVES and u.variant != SYNTHESIZED]
     speakers = sorted({u.speaker for u in spoken if u.speaker}, key=natural_order)
     known = len(speakers) > 1 and all(u.speaker for u in spoken)
     check_choice("by", by or "take", By)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from asr.audio import MAX_SECONDS, Source, Stretch, is_longer
-from asr.corpus import NEGATIVES, Data, Utterance, read_corpus
+from asr.corpus import NEGATIVES, SYNTHESIZED, Data, Utterance, read_corpus
 from asr.decoding.grammar import Count, GrammarSource
 from asr.errors import AudioError, CorpusError
 from asr.evaluation.listening import Listening, listen_to
@@ -50,7 +50,12 @@ def evaluate(
         vocabulary=recognizer.words,
         spellings=recognizer.model.spellings,
     )
-    clips, long = _sorted_out(corpus.utterances)
+    recorded = [one for one in corpus.utterances if one.variant != SYNTHESIZED]
+    if not recorded:
+        raise CorpusError("all the takes are synthesized, and so test nothing; record some")
+    if made := len(corpus.utterances) - len(recorded):
+        corpus.notes.append(f"left out {counted(made, 'synthesized take')}")
+    clips, long = _sorted_out(recorded)
     options: dict[str, Any] = {"threshold": threshold, "grammar": grammar}
     in_rows = count is None and grammar is None and any(utterance.text for utterance in clips)
     results = recognizer.recognize_many(

@@ -22,6 +22,7 @@ from matplotlib.figure import Figure
 
 from asr.audio import Clip
 from asr.decoding import FILLER
+from asr.evaluation.crossval import Trial
 from asr.evaluation.metrics import Evaluation
 from asr.output import Destination, check_result_path, write_result
 from asr.recognizer import Recognizer
@@ -64,6 +65,22 @@ def plot_trade_off(evaluation: Evaluation, path: Destination) -> None:
         axes.set(xlabel="threshold", ylabel="false triggers per hour", ylim=0)
 
 
+def plot_tuning(trials: Sequence[Trial], path: Destination) -> None:
+    """Each candidate's accuracy with its 95% interval, the best at the top."""
+    names = [str(trial.settings) for trial in trials]
+    with _figure(path, (9, float(np.clip(1.2 + 0.28 * len(names), 3, 40))), ()) as figure:
+        axes, shares = figure.subplots(), [trial.evaluation.overall for trial in trials]
+        values = 100 * np.array([share.value or 0 for share in shares])
+        ends = 100 * np.array([share.interval for share in shares]).T
+        axes.errorbar(
+            values, range(len(names)), xerr=abs(ends - values), fmt="o", color=_BLUE, ecolor=_GREY
+        )
+        axes.set_yticks(range(len(names)), names, size=9)
+        axes.set(
+            xlabel="accuracy, percent", ylim=(len(names) - 0.4, -0.6), title="Cross-validation"
+        )
+
+
 def plot_model(recognizer: Recognizer, path: Destination) -> None:
     """Convergence, then the transitions and emissions of every word's states side by side."""
     hmms = recognizer.model.hmms
@@ -98,7 +115,7 @@ def plot_model(recognizer: Recognizer, path: Destination) -> None:
 
 def plot_explanation(recognizer: Recognizer, clip: Clip, path: Destination) -> None:
     """The spectrogram, the best word's path through its states, and each word's score."""
-    result, (times, states) = recognizer.recognize(clip), recognizer.align(clip)
+    result, (times, _, _, states) = recognizer.recognize(clip), recognizer.analyze(clip)
     ranked = result.alternatives[:_MOST_LABELS]
     height = float(np.clip(1 + 0.2 * len(ranked), 5.5, 24))
     with _figure(path, (11, height), recognizer.words) as figure:

@@ -15,6 +15,7 @@ import soundfile
 from asr.audio import Clip, Stretch, load_in_groups, name_of
 from asr.errors import AudioError
 from asr.evaluation.metrics import NO_WORD, Evaluation, Outcome
+from asr.evaluation.tune import Tuning
 from asr.output import TABLE_HEADER, Destination, write_result
 from asr.text import printable
 
@@ -38,6 +39,15 @@ def write_csv(evaluation: Evaluation, path: Destination) -> None:
         writer.writerow([*inert, f"{o.confidence:.4f}", int(o.correct), o.reason or ""])
     # Excel needs the byte-order mark to read UTF-8.
     write_result(path, text.getvalue().encode("utf-8-sig"))
+
+
+def write_trials(tuning: Tuning, path: Destination) -> None:
+    """One row per candidate, to a path or a binary file object."""
+    text, rows = io.StringIO(), tuning.as_rows()
+    writer = csv.DictWriter(text, rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    write_result(path, text.getvalue().encode())
 
 
 def write_report(evaluation: Evaluation, path: Destination) -> None:

@@ -1,5 +1,5 @@
 """How the recognizer starts, trains, adapts and saves each family of `asr.hmm`'s emissions."""
 
-from asr.families.base import Family, Sizes, family_named
+from asr.families.base import Family, Sizes, family_of
 
-__all__ = ["Family", "Sizes", "family_named"]
+__all__ = ["Family", "Sizes", "family_of"]

@@ -9,6 +9,7 @@ from asr.features import FrontEnd
 from asr.hmm import Emissions
 from asr.plugins import FAMILIES, plugin
 from asr.saved import Saved, Tree
+from asr.settings import Settings
 
 E = TypeVar("E", bound=Emissions)
 
@@ -26,7 +27,7 @@ class Picture(NamedTuple):
 
 
 class Family(ABC, Generic[E]):
-    """Stateless. State 0 of the emissions is the background, and statistics are theirs.
+    """State 0 of the emissions is the background, and statistics are theirs.
 
     A new one subclasses this, and gets a line in `asr.plugins.FAMILIES`.
     """
@@ -36,6 +37,9 @@ class Family(ABC, Generic[E]):
     mmi_rounds: ClassVar[int] = 3
     # On log likelihoods in MMI, so that near misses count as well as mistakes.
     mmi_scale: ClassVar[float] = 0.02
+
+    def __init__(self, smoothing: bool = True) -> None:
+        self.smoothing = smoothing  # whether `estimate` does more than floor what it finds
 
     @abstractmethod
     def sizes(self, frames: Array, states: Array) -> Sizes:
@@ -95,10 +99,14 @@ class Family(ABC, Generic[E]):
     def grown(self, emissions: E, sizes: Array) -> E:
         return emissions
 
+    def codewords_of(self, emissions: E, vectors: Array) -> Array | None:
+        """(frames, codebooks) the nearest codeword in each, if there are any."""
+        return None
+
     def prepared(self, emissions: E, vectors: Array) -> Array:
         """Frames in the form that training reads fastest."""
         return vectors
 
 
-def family_named(name: str) -> Family[Emissions]:
-    return plugin(FAMILIES, name)()
+def family_of(settings: Settings) -> Family[Emissions]:
+    return plugin(FAMILIES, settings.emission)(settings.smoothing)

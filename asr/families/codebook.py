@@ -12,6 +12,7 @@ from asr.hmm.emissions.streams import StreamWeights, split_streams
 from asr.hmm.probability import normalized
 from asr.matmul import matmul
 from asr.saved import Saved
+from asr.vq import Codebook
 
 W = TypeVar("W", bound=StreamWeights)
 
@@ -62,6 +63,8 @@ class CodebookFamily(Family[W]):
 
     def estimate(self, emissions: W, statistics: Array) -> W:
         fitted = emissions.update(statistics)
+        if not self.smoothing:
+            return fitted.floored(_FLOOR / fitted.weights.shape[2])
         spread = np.array(list(map(_spread, fitted.weights, self._codewords(emissions))), float)
         weights = normalized(emissions.counts(statistics) + _NEIGHBOUR_PRIOR * spread, spread)
         return fitted.with_weights(weights).floored(_FLOOR / weights.shape[2])
@@ -81,6 +84,11 @@ class CodebookFamily(Family[W]):
     def adapted(self, emissions: W, statistics: Array) -> W:
         """By MAP. The floor keeps the codewords that other voices use within reach."""
         return emissions.update(statistics, _MAP_PRIOR).floored(_FLOOR / emissions.weights.shape[2])
+
+    def codewords_of(self, emissions: W, vectors: Array) -> Array:
+        books = list(map(Codebook, self._codewords(emissions)))
+        streams = split_streams(vectors, [book.codewords.shape[1] for book in books])
+        return np.column_stack(list(map(Codebook.quantize, books, streams)))
 
     def describe(self, emissions: W) -> str:
         streams, _, size = emissions.weights.shape

@@ -58,6 +58,8 @@ class Gmm(Family[GaussianMixtures]):
 
     def estimate(self, emissions: GaussianMixtures, statistics: Array) -> GaussianMixtures:
         mixtures = emissions.update(statistics).floored(_WEIGHT_FLOOR / emissions.sizes.max())
+        if not self.smoothing:
+            return mixtures
         gaussians, counts = mixtures.gaussians, statistics[:, :1]
         trust = counts / (counts + _VARIANCE_PRIOR)
         trust[: mixtures.sizes[0]] = 1

@@ -3,17 +3,19 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from asr.arrays import Array, Packed
+from asr.errors import SettingsError
 from asr.features.deltas import with_deltas
 from asr.features.features import Features
 from asr.features.front_end import FrontEnd
-from asr.features.levels import Levelling, level
-from asr.features.spectrum import Analyzer
-from asr.saved import Range, Saved, Share, Tree
+from asr.features.levels import UNLEVELLED, Levelling, level
+from asr.features.spectrum import Analyzer, Framing
+from asr.saved import Range, Saved, Share, Switch, Tree
+from asr.settings import Settings
 
 _Hertz = Annotated[float, Range(100, 10_000)]
 _Reach = Annotated[int, Range(1, 10)]
@@ -29,11 +31,12 @@ class CepstralConfig(NamedTuple):
     loudness_corner: _Hertz = 1000.0  # bands above it count less towards a frame's level
     delta_reach: _Reach = 2  # frames on each side
     acceleration_reach: _Reach = 1
+    deltas: Switch = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Cepstral(FrontEnd):
-    """Three streams: cepstra, deltas and delta-deltas. The first cepstrum follows the energy.
+    """Cepstra, deltas and delta-deltas, each a stream. The first cepstrum follows the energy.
 
     `scale` is (dimensions,) factors that give each feature unit variance on training speech.
     """
@@ -41,6 +44,21 @@ class Cepstral(FrontEnd):
     config: CepstralConfig = CepstralConfig()
     levelling: Levelling = Levelling()
     scale: Array = field(default_factory=lambda: np.ones(1, np.float32))
+
+    settings: ClassVar[tuple[str, ...]] = (
+        "window_ms",
+        "hop_ms",
+        "coefficients",
+        "levelling",
+        "noise_subtraction",
+        "mean_subtraction",
+        "root_cepstra",
+        "deltas",
+    )
+
+    @classmethod
+    @abstractmethod
+    def _analyzer(cls, rate: int, framing: Framing) -> Analyzer: ...
 
     @abstractmethod
     def _equalizer(self, tilt: Array) -> Array:
@@ -57,12 +75,39 @@ class Cepstral(FrontEnd):
             "analyzer": Analyzer.load(saved.part("analyzer")),
             "config": config,
             "levelling": saved.record("levelling", Levelling),
-            "scale": saved.array("scale", np.float32, 3 * config.coefficients, low=0),
+            "scale": saved.array(
+                "scale", np.float32, (1 + 2 * config.deltas) * config.coefficients, low=0
+            ),
         }
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return (self.config.coefficients,) * 3
+        return (self.config.coefficients,) * (1 + 2 * self.config.deltas)
+
+    def configured(self, settings: Settings) -> Self:
+        usual, config = self.analyzer.framing, self.config
+        framing = usual._replace(
+            window_seconds=settings.window_ms / 1000
+            if settings.window_ms
+            else usual.window_seconds,
+            hop_seconds=settings.hop_ms / 1000 if settings.hop_ms else usual.hop_seconds,
+            verbatim=int(not settings.levelling),
+        )
+        config = config._replace(
+            coefficients=settings.coefficients or config.coefficients,
+            mean_share=config.mean_share * bool(settings.mean_subtraction),
+            tilt=config.tilt * bool(settings.levelling),
+            deltas=int(bool(settings.deltas)),
+        )
+        levelling = self.levelling if settings.levelling else UNLEVELLED
+        if not settings.noise_subtraction:
+            levelling = levelling._replace(over_subtraction=0.0)
+        analyzer = self._analyzer(self.analyzer.rate, framing)
+        if config.coefficients > analyzer.bands:
+            raise SettingsError(
+                f"at {analyzer.rate} Hz, coefficients may be at most {analyzer.bands}"
+            )
+        return replace(self, analyzer=analyzer, config=config, levelling=levelling)
 
     def extract(self, spectra: Packed) -> Features:
         config = self.config
@@ -72,14 +117,16 @@ class Cepstral(FrontEnd):
         means *= config.mean_share / np.maximum(np.add.reduceat(loud, starts), 1)[:, None]
         means[:, 0] = 0  # the energy is relative to the peak already
         cepstra -= means.repeat(powers.lengths, axis=0)
-        vectors = with_deltas(
-            Packed(cepstra, powers.bounds), config.delta_reach, config.acceleration_reach
-        )
+        vectors, reaches = cepstra, (config.delta_reach, config.acceleration_reach)
+        if config.deltas:
+            vectors = with_deltas(Packed(cepstra, powers.bounds), *reaches)
         vectors *= self.scale
         return Features(Packed(vectors, powers.bounds), vectors[:, 0].copy(), loud, shifts)
 
     def fitted(self, speech: Array) -> Self:
         """With unit variance, each feature counts equally in a codebook's distances."""
+        if not (self.levelling.relative or self.config.deltas):
+            return replace(self, scale=np.ones(self.dimensions, np.float32))
         return replace(self, scale=self.scale / np.maximum(speech.std(axis=0), 1e-3))
 
     def backwards(self, features: Features) -> Features:

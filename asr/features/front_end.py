@@ -11,6 +11,7 @@ from asr.features.features import Features
 from asr.features.spectrum import Analyzer
 from asr.plugins import FRONT_ENDS, plugin
 from asr.saved import Saved, Tree
+from asr.settings import MAX_MODEL_RATE, Settings
 
 
 class FeatureStream(Protocol):
@@ -34,6 +35,8 @@ class FrontEnd(ABC):
 
     analyzer: Analyzer
 
+    # The fields of `Settings` that `configured` reads.
+    settings: ClassVar[tuple[str, ...]] = ()
     # Whether a frame depends on the whole of its clip, so that a word should be cut out first.
     levels_each_clip: ClassVar[bool] = True
     # If the features come scaled for it, the least variance that a state should have.
@@ -72,6 +75,10 @@ class FrontEnd(ABC):
         """Every array and constant that decides a feature."""
         own = {field.name: getattr(self, field.name) for field in fields(self)}
         return own | {"analyzer": self.analyzer.saved()}
+
+    def configured(self, settings: Settings) -> Self:
+        """A new front end, with the user's choices."""
+        return self
 
     def open_stream(self) -> FeatureStream:
         return SlidingStream(self)
@@ -133,3 +140,8 @@ class SlidingStream:
 
 def front_end_named(name: str) -> type[FrontEnd]:
     return plugin(FRONT_ENDS, name)
+
+
+def new_front_end(settings: Settings, rate: int) -> FrontEnd:
+    """For recordings at `rate` Hz."""
+    return front_end_named(settings.features).at(min(rate, MAX_MODEL_RATE)).configured(settings)

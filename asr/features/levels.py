@@ -7,7 +7,7 @@ import numpy as np
 from asr.arrays import Array, Packed, bounds_of
 from asr.jit import kernel, lanes, select, unordered_add
 from asr.matmul import matmul
-from asr.saved import Frames, Range, Share
+from asr.saved import Frames, Range, Share, Switch
 
 _Ratio = Annotated[float, Range(1e-12, 1)]  # of powers, to the clip's peak
 
@@ -16,10 +16,18 @@ class Levelling(NamedTuple):
     silent: _Ratio = 10**-5.5  # ends this quiet are dropped
     floor: _Ratio = 10**-5.3  # added to every band, so that nothing below it matters
     loud: _Ratio = 10**-3.0
-    padding: Frames = 1  # of silence around each clip, so that a trimmed word has its edges
+    padding: Annotated[int, Range(0, 100)] = (
+        1  # of silence around each clip, so that a trimmed word has its edges
+    )
     noise_frames: Frames = 5  # the quietest run this long gives a band's noise level
     over_subtraction: Annotated[float, Range(0, 10)] = 1.5
     left_over: Share = 0.15  # of a band's power, which subtraction always leaves
+    # If not, nothing is trimmed or scaled, and the floor is a least value, as in librosa.
+    relative: Switch = 1
+
+
+UNLEVELLED = Levelling(floor=1e-8, padding=0, relative=0)
+_LEAST_POWER = 1e-10
 
 
 class Levelled(NamedTuple):
@@ -35,8 +43,8 @@ def level(spectra: Packed, gains: Array, loudness: Array, config: Levelling) -> 
     """
     spans = np.zeros((len(spectra), 2), np.int64)
     energy = matmul(spectra.rows, (gains * loudness)[:, None])[:, 0]
-    _trim(energy, spectra.bounds, config.silent, spans)
-    bounds = bounds_of(spans[:, 1] - spans[:, 0] + 2 * config.padding)
+    _trim(energy, spectra.bounds, config.silent if config.relative else -1.0, spans)
+    bounds = bounds_of(np.maximum(spans[:, 1] - spans[:, 0] + 2 * config.padding, 1))
     powers = np.zeros((bounds[-1], len(gains)), np.float32)
     loud = np.zeros(bounds[-1], np.float32)
     _level(spectra.rows, spans, gains, loudness, config, bounds, powers, loud)
@@ -49,7 +57,7 @@ def level(spectra: Packed, gains: Array, loudness: Array, config: Levelling) -> 
 def _trim(energy: Array, bounds: Array, silent: float, spans: Array) -> None:
     """Each clip's first frame that is not silent, and the one after its last."""
     for c in range(len(spans)):
-        first, last, peak = bounds[c], bounds[c + 1], 0.0
+        first, last, peak = bounds[c], bounds[c + 1], 1e-40
         for t in range(first, last):
             peak = max(peak, energy[t])
         while first < last and energy[first] <= silent * peak:
@@ -100,8 +108,11 @@ def _level(
         peak = 1e-30
         for t in range(1, len(out) - 1):
             peak = max(peak, (energy[t - 1] + energy[t] + energy[t + 1]) / 3)
-        scale = np.float32(bands / peak)
+        scale, floor, least = np.float32(bands / peak), np.float32(config.floor), np.float32(0)
+        if not config.relative:
+            least = np.float32(max(config.floor * out.max(), _LEAST_POWER))
+            scale, floor = np.float32(1), np.float32(0)
         for t in range(len(out)):
             energy[t] = 1 if energy[t] > config.loud * peak else 0
             for b in lanes(bands):
-                out[t, b] = out[t, b] * scale + np.float32(config.floor)
+                out[t, b] = select(out[t, b] > least, out[t, b], least) * scale + floor

@@ -1,6 +1,6 @@
 """Linear prediction by the autocorrelation method, and its liftered cepstra."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from asr.features.cepstral import Cepstral
 from asr.features.spectrum import Analyzer, Framing
 from asr.jit import kernel, lanes, unordered_add
 from asr.saved import Range, Saved
+from asr.settings import Settings
 
 
 class Prediction(NamedTuple):
@@ -23,11 +24,19 @@ class Lpc(Cepstral):
 
     prediction: Prediction
 
+    settings = (*Cepstral.settings, "order")
+
     @classmethod
     def at(cls, rate: int) -> Self:
-        framing = Framing()
-        bins = np.eye(framing.fft_size(rate) // 2 + 1, dtype=np.float32)
-        return cls(Analyzer(rate, bins, framing), prediction=Prediction(6 + rate * 3 // 4000))
+        return cls(cls._analyzer(rate, Framing()), prediction=Prediction(6 + rate * 3 // 4000))
+
+    @classmethod
+    def _analyzer(cls, rate: int, framing: Framing) -> Analyzer:
+        return Analyzer(rate, np.eye(framing.fft_size(rate) // 2 + 1, dtype=np.float32), framing)
+
+    def configured(self, settings: Settings) -> Self:
+        prediction = Prediction(settings.order or self.prediction.order)
+        return replace(super().configured(settings), prediction=prediction)
 
     @classmethod
     def load(cls, saved: Saved) -> Self:

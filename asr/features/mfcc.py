@@ -1,6 +1,6 @@
 """Mel-frequency cepstral coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, NamedTuple, Self
 
@@ -11,10 +11,13 @@ from asr.features.cepstral import Cepstral
 from asr.features.spectrum import Analyzer, Framing
 from asr.matmul import matmul
 from asr.saved import Range, Saved, Share
+from asr.settings import Settings
+
+_LEAST_ROOT = 0.01
 
 
 class Compression(NamedTuple):
-    root: Annotated[float, Range(0.01, 1)] = 0.08
+    root: Annotated[float, Range(0, 1)] = 0.08  # 0 for decibels
     level_share: Share = 0.8  # of the frame's log level, kept out of the root
     level_weight: Share = 0.7  # with which that share returns to the first coefficient
 
@@ -25,9 +28,17 @@ class Mfcc(Cepstral):
 
     @classmethod
     def at(cls, rate: int) -> Self:
-        framing = Framing()
-        mels = mel_filterbank(rate, framing.fft_size(rate), 16 + rate // 1000, 0.475 * rate)
-        return cls(Analyzer(rate, mels, framing))
+        return cls(cls._analyzer(rate, Framing()))
+
+    @classmethod
+    def _analyzer(cls, rate: int, framing: Framing) -> Analyzer:
+        window = round(rate * framing.window_seconds)
+        size = window + window % 2 if framing.verbatim else framing.fft_size(rate)
+        return Analyzer(rate, mel_filterbank(rate, size, 16 + rate // 1000, 0.475 * rate), framing)
+
+    def configured(self, settings: Settings) -> Self:
+        compression = self.compression if settings.root_cepstra else Compression(root=0.0)
+        return replace(super().configured(settings), compression=compression)
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
@@ -63,6 +74,10 @@ def cepstra(powers: Array, count: int, compression: Compression) -> Array:
     are not flattened along with them.
     """
     bands, (root, level_share, level_weight) = powers.shape[1], compression
+    if root < _LEAST_ROOT:
+        result = matmul(10 * np.log10(powers), cosines(bands, count))
+        result[:, 0] /= 2**0.5  # which makes the transform orthonormal
+        return result
     level = level_share * np.log(matmul(powers, np.full((bands, 1), 1 / bands, np.float32)))
     compressed = np.log(powers)
     compressed -= level

@@ -11,7 +11,7 @@ from asr.arrays import Array, Packed, bounds_of
 from asr.audio.samples import MIN_RATE
 from asr.jit import kernel, lanes, unordered_add
 from asr.matmul import matmul
-from asr.saved import Frames, Range, Saved, Share, Tree, require
+from asr.saved import Frames, Range, Saved, Share, Switch, Tree, require
 from asr.settings import MAX_MODEL_RATE
 
 _BLOCK_FRAMES = 256  # transformed at once: they stay in the processor's cache
@@ -25,6 +25,8 @@ class Framing(NamedTuple):
     window_seconds: Annotated[float, Range(0.005, 0.1)] = 0.025
     hop_seconds: Annotated[float, Range(0.005, 0.1)] = 0.020
     min_frames: Frames = 4  # a clip with less sound than this is no word
+    # Take clips as they are, at their own gain and with any silence, and use a periodic window.
+    verbatim: Switch = 0
 
     def fft_size(self, rate: int) -> int:
         """A power of two with room after the window, so that autocorrelation does not wrap."""
@@ -74,7 +76,10 @@ class Analyzer:
 
     @cached_property
     def window(self) -> Array:
-        return np.hamming(round(self.rate * self.framing.window_seconds)).astype(np.float32)
+        size = round(self.rate * self.framing.window_seconds)
+        if self.framing.verbatim:  # the factor undoes the transform's normalization
+            return (self.fft_size * np.hamming(size + 1)[:-1]).astype(np.float32)
+        return np.hamming(size).astype(np.float32)
 
     def frames_in(self, seconds: float) -> int:
         return round(seconds / self.framing.hop_seconds)
@@ -125,6 +130,9 @@ class Analyzer:
         Digital silence at either end, offset and gain are taken out first, so that they change
         nothing. A clip with under one frame of sound gets no frames.
         """
+        if self.framing.verbatim and clips:
+            whole = Packed.of([self.frames(np.pad(clip, (1, 0))) for clip in clips])
+            return Spectra(whole, np.zeros(len(clips), np.int64))
         samples = Packed.of(clips) if clips else Packed(np.empty(0, np.float32), bounds_of([]))
         spans, levels = np.empty((len(clips), 2), np.int64), np.empty((len(clips), 2), np.float32)
         _measure(samples.rows, samples.bounds, spans, levels)

@@ -8,6 +8,12 @@ from asr.confidence import Checks, Decision
 from asr.confidence.likelihood import Scales
 from asr.saved import Saved, Tree, flattened
 
+_UNSET_IN_1 = "window_ms hop_ms order coefficients".split()
+_ON_IN_1 = (
+    "levelling noise_subtraction mean_subtraction root_cepstra deltas background augmentation "
+    "smoothing mmi rejection"
+).split()
+
 
 def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
     """Format 1 left its constants in the code. These are its values, and must never change."""
@@ -23,6 +29,10 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
         emissions |= {f"{stream}.{new}": array for stream, array in enumerate(old[name])}
     tree = {
         "spellings": [],
+        "summary": {"synthesized": 0},
+        "settings": {"textbook": False}
+        | dict.fromkeys(_UNSET_IN_1)
+        | dict.fromkeys(_ON_IN_1, True),
         "front_end": {
             "analyzer": {
                 "rate": rate,
@@ -32,6 +42,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
                     "window_seconds": 0.025,
                     "hop_seconds": 0.02,
                     "min_frames": 4,
+                    "verbatim": 0,
                 },
             },
             "config": {
@@ -42,6 +53,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
                 "loudness_corner": 1000.0,
                 "delta_reach": 2,
                 "acceleration_reach": 1,
+                "deltas": 1,
             },
             "levelling": {
                 "silent": 10**-5.5,
@@ -51,6 +63,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
                 "noise_frames": 5,
                 "over_subtraction": 1.5,
                 "left_over": 0.15,
+                "relative": 1,
             },
             "scale": old["scale"],
             "compression": {"root": 0.08, "level_share": 0.8, "level_weight": 0.7},
@@ -60,7 +73,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
             "words": np.where(chains < n_words, chains, -1),
             "sizes": old["states"],
             "transitions": old["moves"],
-            "edges": {"frames": 3, "cost": 3.0},
+            "edges": {"frames": 3, "cost": 3.0, "outside": 0.0},
         },
         "emissions": emissions,
         "confidence": {

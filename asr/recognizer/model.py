@@ -21,6 +21,7 @@ class Summary:
     seconds: float
     history: tuple[float, ...]  # log likelihood per frame at each Baum-Welch iteration
     adaptations: int = 0
+    synthesized: int = 0  # of the takes
 
 
 @dataclass(frozen=True, eq=False)

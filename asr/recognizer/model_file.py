@@ -14,7 +14,7 @@ from asr.confidence import KINDS
 from asr.container import HEADER, pack, unpack
 from asr.decoding import Topology
 from asr.errors import AsrError, ModelError, OutputError
-from asr.families import family_named
+from asr.families import family_of
 from asr.features import front_end_named
 from asr.output import check_writable
 from asr.recognizer.migrations import from_version_1
@@ -111,7 +111,7 @@ def _model(saved: Saved) -> Model:
     front_end = front_end_named(settings.features).load(saved.part("front_end"))
     topology, family = (
         Topology.load(saved.part("topology"), len(words)),
-        family_named(settings.emission),
+        family_of(settings),
     )
     emissions = family.load(saved.part("emissions"), len(topology.transitions), front_end.widths)
     return Model(
@@ -137,4 +137,5 @@ def _summary(saved: Saved, n_words: int) -> Summary:
         seconds=float(saved["seconds"]),
         history=tuple(map(float, saved["history"])),
         adaptations=int(saved["adaptations"]),
+        synthesized=int(saved["synthesized"]),
     )

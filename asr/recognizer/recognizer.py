@@ -30,8 +30,10 @@ _CHUNK = 128  # clips read and scored together
 _GRAMMARS = 4
 
 
-class StatePath(NamedTuple):
+class Analysis(NamedTuple):
     times: Array  # (frames,) seconds
+    features: Array  # (frames, coefficients) as the model sees them
+    codewords: Array | None  # (frames, codebooks) the nearest in each; None without a codebook
     states: Array  # (frames,) the best word's state: 1, 2, ..., or 0 outside it
 
 
@@ -173,9 +175,14 @@ class Recognizer:
             results.append(Result(answer, confidence, reason, self.words, scores, temperature))
         return results
 
-    def align(self, clip: Clip) -> StatePath:
-        """The best word's path through its states."""
-        front_end, topology = self.model.front_end, self.model.hmms.topology
+    def analyze(self, source: Source) -> Analysis:
+        """A recording frame by frame: its features, its codewords, and the best word's states.
+
+        Raises:
+            AudioError: The recording cannot be read.
+        """
+        clip, hmms = audio.load(source), self.model.hmms
+        front_end, topology = self.model.front_end, hmms.topology
         analyzer = front_end.analyzer
         spectra = analyzer.clips([clip.at(self.rate)])
         (heard,) = self.judge.frames(spectra.powers, self.model.confidence.decision.pause_activity)
@@ -186,7 +193,8 @@ class Recognizer:
         seconds = (
             spectra.offsets[0] + len(analyzer.window) / 2 + frames * analyzer.hop
         ) / self.rate
-        return StatePath(seconds, np.where(path == BACKGROUND, 0, places))
+        vectors, states = features.vectors.rows, np.where(path == BACKGROUND, 0, places)
+        return Analysis(seconds, vectors, hmms.family.codewords_of(hmms.emissions, vectors), states)
 
     @cached_property
     def judge(self) -> Judge:

@@ -6,7 +6,8 @@ import numpy as np
 
 from asr.arrays import Array
 from asr.confidence import Alignment
-from asr.decoding import FILLER, Network, decode, one_word
+from asr.decoding import BACKGROUND, FILLER, Network, decode, one_word
+from asr.decoding.search import Decoded
 from asr.features import Features
 from asr.recognizer.word_models import WordModels
 
@@ -25,7 +26,7 @@ class Scorer:
         parts = []
         for batch in self.batches(features):
             table = self.hmms.log_likelihoods(batch, forward)
-            parts.append(decode(self._network, table, batch.vectors.bounds, forward=forward).scores)
+            parts.append(self._decode(table, batch, forward)[1])
         return np.concatenate(parts)[:, : self._n_words]
 
     def align(
@@ -33,11 +34,19 @@ class Scorer:
     ) -> Alignment:
         """With each clip's `chosen` word, or its best; from `table`, if it is at hand."""
         table = self.hmms.log_likelihoods(features) if table is None else table
-        decoded = decode(self._network, table, features.vectors.bounds)
-        scores = np.ascontiguousarray(decoded.scores)
+        decoded, scores = self._decode(table, features, False)
         chosen = scores[:, : self._n_words].argmax(axis=1) if chosen is None else chosen
         return Alignment(features, table, scores, chosen, decoded.states(chosen))
 
     def batches(self, features: Features) -> Iterator[Features]:
         """Few enough clips at a time to `align`."""
         return features.batches(max(_BATCH_CELLS // len(self._network), 1))
+
+    def _decode(self, table: Array, features: Features, forward: bool) -> tuple[Decoded, Array]:
+        if cost := np.float32(self.hmms.topology.edges.outside):
+            table = table - cost * (np.arange(table.shape[1]) == BACKGROUND)
+        decoded = decode(self._network, table, features.vectors.bounds, forward=forward)
+        scores = np.ascontiguousarray(decoded.scores)
+        return decoded, scores - cost * np.float32(
+            features.vectors.lengths[:, None]
+        ) if cost else scores

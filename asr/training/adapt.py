@@ -72,7 +72,7 @@ def adapt(
     takes = read_takes(corpus, model.front_end, jobs, progress)
     takes.report_for_training()
     rng = np.random.default_rng(model.settings.seed)
-    training_set = TrainingSet.of(takes, None, rng, jobs, model)
+    training_set = TrainingSet.of(takes, None, model.settings, rng, jobs, model)
     for note in training_set.notes:
         log.warning("%s", note)
     found = training_set.examples(training_set.labels, model.front_end, rng, jobs)
@@ -111,6 +111,7 @@ def adapt(
 
     hmms = together([part.models for part in parts])
     batches = [list[Batch]() for _ in kept] + [own for part in parts for own in part.examples]
+    recorded = {id(batch) for own in training_set.recorded(found) for batch in own}
     progress("calibrating", 0, 1)
     confidence: Confidence
     if isinstance(model.confidence, SimilarityConfidence):
@@ -127,7 +128,7 @@ def adapt(
             hmms,
             lambda fold: together([part.without_fold(fold) for part in parts]),
             model.front_end,
-            batches,
+            [[batch for batch in own if id(batch) in recorded] for own in batches],
             unheard,
             jobs,
             model.confidence,
@@ -185,9 +186,9 @@ def _voice(
         statistics = np.delete(by_fold, fold, axis=0).sum(axis=0)
         return replace(start, emissions=family.adapted(start.emissions, statistics))
 
-    return _Added(
-        discriminate(models, examples, rng, jobs, progress).models, without_fold, labels, examples
-    )
+    if model.settings.mmi:
+        models = discriminate(models, examples, rng, jobs, progress).models
+    return _Added(models, without_fold, labels, examples)
 
 
 def _summed(model: Model, training_set: TrainingSet, words: tuple[str, ...]) -> Summary:
@@ -201,4 +202,5 @@ def _summed(model: Model, training_set: TrainingSet, words: tuple[str, ...]) -> 
         seconds=old.seconds + new.seconds,
         history=old.history,
         adaptations=old.adaptations + 1,
+        synthesized=old.synthesized + new.synthesized,
     )

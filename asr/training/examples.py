@@ -6,10 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from asr.arrays import Array, Packed
-from asr.corpus import NOISE, UNKNOWN
+from asr.corpus import NOISE, SYNTHESIZED, UNKNOWN
+from asr.families import family_of
 from asr.features import FrontEnd
 from asr.parallel import ordered_map
 from asr.recognizer import Model, Summary
+from asr.settings import Settings
 from asr.training import noise as noises
 from asr.training.augment import augment
 from asr.training.batch import BATCH_CLIPS, FOLDS, Batch
@@ -34,13 +36,14 @@ class TrainingSet:
     folds: Array  # (takes,)
     noise: Array  # (pieces, frames, bands)
     notes: list[str]
-    copies_share: float = 1.0  # scales the number of copies, where takes are plenty
+    copies_share: float  # scales the number of copies, where takes are plenty
 
     @classmethod
     def of(
         cls,
         takes: Takes,
         among: Array | None,
+        settings: Settings,
         rng: np.random.Generator,
         jobs: int | None,
         known: Model | None = None,
@@ -52,7 +55,10 @@ class TrainingSet:
         quiet = partial(noises.noise_clips, noise, takes.analyzer, _NOISE_CLIPS[0], rng)
         takes, chosen, spans, rooms, notes = cut(takes, chosen, quiet, known, jobs)
         members = chain_members(takes, chosen, spans)
-        return cls(takes, chosen, members, spans, rooms, _deal(takes, members), noise, notes)
+        if not settings.background:
+            spans = rooms.clip(0, takes.spectra.lengths[:, None])
+        share = family_of(settings).copies_share if settings.augmentation else 0
+        return cls(takes, chosen, members, spans, rooms, _deal(takes, members), noise, notes, share)
 
     def with_new_noise(self, rng: np.random.Generator) -> "TrainingSet":
         return replace(self, noise=_noise(self.takes, self.chosen, rng))
@@ -84,7 +90,14 @@ class TrainingSet:
         frames = np.diff(self.rooms.clip(0, self.takes.spectra.lengths[:, None]))[spoken].sum()
         seconds = float(frames * self.takes.analyzer.framing.hop_seconds)
         negatives = len(self.chosen) - len(spoken)
-        return Summary(tuple(counts.values()), negatives, len(speakers), seconds, tuple(history))
+        made = sum(self.takes.utterances[i].variant == SYNTHESIZED for i in spoken)
+        counted = tuple(counts.values())
+        return Summary(counted, negatives, len(speakers), seconds, tuple(history), 0, made)
+
+    def recorded(self, examples: list[list[Batch]]) -> list[list[Batch]]:
+        """Without the synthesized ones, which are too alike to show how sure a model may be."""
+        pairs = zip(self.labels, examples, strict=True)
+        return [[] if label.variant == SYNTHESIZED else own for label, own in pairs]
 
     def frames_in(self, label: Label) -> float:
         """The word's median length."""

@@ -20,11 +20,11 @@ from asr.audio import (
     try_load,
 )
 from asr.audio.samples import FULL_SCALE
-from asr.corpus import NEGATIVES, NOISE, Corpus, Utterance
+from asr.corpus import NEGATIVES, NOISE, SYNTHESIZED, Corpus, Utterance
 from asr.errors import AudioError, CorpusError
-from asr.features import FrontEnd, front_end_named
+from asr.features import FrontEnd, new_front_end
 from asr.parallel import ordered_map
-from asr.settings import MAX_MODEL_RATE
+from asr.settings import MAX_MODEL_RATE, Settings
 from asr.training.progress import Progress
 from asr.training.splitting import split_repeats
 from asr.training.takes import Takes
@@ -35,18 +35,19 @@ _MOST_SECONDS = 600.0  # of a recording that holds its word many times
 
 
 def read_takes(
-    corpus: Corpus, features: str | FrontEnd, jobs: int | None, progress: Progress
+    corpus: Corpus, features: Settings | FrontEnd, jobs: int | None, progress: Progress
 ) -> Takes:
-    """Analyze for the given front end, or for one of that name at the recordings' usual rate."""
+    """Analyze for the given front end, or for a new one at the recordings' usual rate."""
     utterances = corpus.utterances
     if isinstance(features, FrontEnd):
         front_end = features
     else:
         spoken = [i for i, u in enumerate(utterances) if u.word not in NEGATIVES]
+        spoken = [i for i in spoken if utterances[i].variant != SYNTHESIZED] or spoken
         picks = np.random.default_rng(0).permutation(spoken)[:_RATE_SAMPLE].tolist()
         rates = [rate for i in picks if (rate := _rate_of(utterances[i].source))]
         rate = statistics.median_low(rates) if rates else MAX_MODEL_RATE
-        front_end = front_end_named(features).at(min(rate, MAX_MODEL_RATE))
+        front_end = new_front_end(features, rate)
     analyzer = front_end.analyzer
 
     def read(chunk: list[Utterance]) -> tuple[Packed, list[tuple[int, bool] | AudioError]]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.arrays import Array
+from asr.decoding.topology import CUT_CLIPS, WHOLE_CLIPS, Edges
 from asr.errors import SettingsError
-from asr.families import family_named
+from asr.families import family_of
 from asr.settings import MAX_STATES, Settings
 from asr.training.chains import Label
 from asr.training.examples import TrainingSet
@@ -19,12 +20,13 @@ _MAX_PARAMETERS = 100_000_000
 class Plan(NamedTuple):
     states: Array  # (labels,)
     sizes: Array  # (labels,) the family's: Gaussians per state, or codewords per stream
+    edges: Edges
     notes: list[str]  # where the settings asked for too much
 
 
 def plan(training_set: TrainingSet, labels: list[Label], settings: Settings) -> Plan:
     """States follow a word's length; the other sizes, the square root of the frames at hand."""
-    front_end, family = training_set.takes.front_end, family_named(settings.emission)
+    front_end, family = training_set.takes.front_end, family_of(settings)
     lengths = np.array([training_set.frames_in(label) for label in labels])
     frames = lengths * [len(training_set.members[label]) for label in labels]
     # Long words hold their sounds longer, so states grow less than in proportion.
@@ -43,4 +45,4 @@ def plan(training_set: TrainingSet, labels: list[Label], settings: Settings) -> 
         notes.append(f"{family.size_setting} {asked} is more than the takes support; used {used}")
     if (states * family.parameters(sizes, front_end.widths)).sum() > _MAX_PARAMETERS:
         raise SettingsError(f"the model would have more than {_MAX_PARAMETERS:,} parameters")
-    return Plan(states, sizes, notes)
+    return Plan(states, sizes, CUT_CLIPS if settings.background else WHOLE_CLIPS, notes)

@@ -11,6 +11,7 @@ from asr.audio import Stretch
 from asr.corpus import NEGATIVES, Utterance
 from asr.corpus.likeness import sounds_of
 from asr.corpus.repeats import LEAST_PAUSE, repeats
+from asr.features import Framing
 from asr.text import count, listing
 from asr.training.takes import Takes
 
@@ -18,11 +19,12 @@ from asr.training.takes import Takes
 def split_repeats(takes: Takes, most_seconds: float) -> Takes:
     """Only those that have a pause in them, and are not too long, are listened to."""
     spectra, step = takes.spectra, takes.analyzer.framing.hop_seconds
+    scale = Framing().hop_seconds / step  # these frames, per frame of `Sounds`
     quiet = np.diff(np.append(0, takes.sound.pauses.cumsum())[spectra.bounds])
     suspects = [
         i
         for i in np.flatnonzero(
-            (quiet >= LEAST_PAUSE) & (spectra.lengths * step < most_seconds)
+            (quiet >= LEAST_PAUSE * scale) & (spectra.lengths * step < most_seconds)
         ).tolist()
         if len(takes.utterances[i].labels) == 1 and takes.words[i] not in NEGATIVES
     ]
@@ -32,7 +34,9 @@ def split_repeats(takes: Takes, most_seconds: float) -> Takes:
     tried = (
         (i, repeats(sounds, takes.words[i])) for i, sounds in zip(suspects, heard, strict=True)
     )
-    if not (found := {i: spans for i, spans in tried if spans is not None}):
+    if not (
+        found := {i: (spans * scale).astype(np.int64) for i, spans in tried if spans is not None}
+    ):
         return takes
     pieces = [found.get(i, np.array([[0, n]])).clip(0, n) for i, n in enumerate(spectra.lengths)]
     owners, spans = np.arange(len(takes)).repeat(list(map(len, pieces))), np.vstack(pieces)

@@ -11,14 +11,14 @@ from asr.arrays import Array, Packed
 from asr.confidence import Confidence, SimilarityConfidence
 from asr.corpus import Data, read_corpus
 from asr.errors import CorpusError
-from asr.families import family_named
+from asr.families import family_of
 from asr.features import FrontEnd
 from asr.features.learned import Learned
 from asr.recognizer import Model, Recognizer
 from asr.settings import Settings
 from asr.training import sizing
 from asr.training.batch import Batch
-from asr.training.calibrate import calibrate
+from asr.training.calibrate import UNFITTED, calibrate
 from asr.training.directions import state_directions
 from asr.training.discriminate import discriminate
 from asr.training.examples import TrainingSet
@@ -65,7 +65,7 @@ def train(
     """
     settings = Settings(**options)
     corpus = read_corpus(data, pattern=pattern, part="train")
-    takes = read_takes(corpus, settings.features, jobs, progress)
+    takes = read_takes(corpus, settings, jobs, progress)
     takes.report_for_training()
     return fit(takes, settings, jobs=jobs, progress=progress)
 
@@ -91,11 +91,20 @@ def fit(
         confidence = SimilarityConfidence.of(
             state_directions(trained.models, front_end, examples, jobs), front_end
         )
+    elif not settings.rejection:
+        confidence = UNFITTED
     else:
         unheard = front_end.extract(training_set.with_new_noise(rng).noise_clips(rng))
         confidence = calibrate(
-            trained.models, trained.without_fold, front_end, examples, unheard, jobs
+            trained.models,
+            trained.without_fold,
+            front_end,
+            training_set.recorded(examples),
+            unheard,
+            jobs,
         )
+    if not settings.rejection:
+        confidence = replace(confidence, decision=confidence.decision._replace(threshold=0.0))
     model = Model(
         words=training_set.words,
         settings=settings,
@@ -117,10 +126,8 @@ def learn(
     progress: Progress,
 ) -> Training:
     """Size the models, augment, design the background or codebooks, run Baum-Welch, then MMI."""
-    family = family_named(settings.emission)
-    training_set = replace(
-        TrainingSet.of(takes, among, rng, jobs), copies_share=family.copies_share
-    )
+    family = family_of(settings)
+    training_set = TrainingSet.of(takes, among, settings, rng, jobs)
     if not training_set.words:
         raise CorpusError("there is no word to learn: no usable take is labelled with one")
     plan = sizing.plan(training_set, training_set.labels, settings)
@@ -129,13 +136,15 @@ def learn(
     examples = training_set.examples(training_set.labels, front_end, rng, jobs)
     noise_clips = training_set.background_frames(front_end, rng)
     speech, noise = _sample_frames(examples, noise_clips, rng)
+    noise = noise if settings.background else speech
     background = family.background(speech, noise, front_end, int(plan.sizes.max()), jobs)
     ready = prepared(family, background, examples, jobs)
     trained = train_words(
         family, background, training_set.owners, plan, ready, noise_clips, jobs, progress
     )
-    models, steps = discriminate(trained.models, ready, rng, jobs, progress)
-    trained = trained._replace(models=models, steps=steps)
+    if settings.mmi:
+        models, steps = discriminate(trained.models, ready, rng, jobs, progress)
+        trained = trained._replace(models=models, steps=steps)
     return Training(training_set, front_end, examples, trained, training_set.notes + plan.notes)
 
 

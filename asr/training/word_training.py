@@ -58,7 +58,9 @@ def train_words(
     If they are `joining` a model, they keep what its `background` shares with its other states.
     """
     emissions = background.joined([family.blank(background, int(plan.states.sum()))])
-    models = WordModels(Topology.start(words, plan.states, _FIRST_TRANSITIONS), family, emissions)
+    models = WordModels(
+        Topology.start(words, plan.states, _FIRST_TRANSITIONS, plan.edges), family, emissions
+    )
     statistics = segmental_counts(models, examples, noise_clips, jobs).emissions
     if not joining:
         emissions = family.started(emissions, statistics)
