@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from functools import cache
-from itertools import product, starmap
+from itertools import chain, product, starmap
 
 import numpy as np
 import splits
@@ -186,16 +186,17 @@ def listening(front_ends: Iterable[str] = ("learned", "mfcc")) -> None:
 
 def digits(model: asr.Recognizer | None = None) -> None:
     model, corpora = model or asr.load(), splits.corpora()
-    strangers, strings = asr.evaluate(model, splits.strangers()), corpora / "connected/test.csv"
+    strangers, strings = (
+        asr.evaluate(model, chain(*splits.strangers())),
+        corpora / "connected/test.csv",
+    )
     saved = [model.recognize(path).word == "7" for path in (corpora / "as-saved").iterdir()]
     home = [(path, path.stem.split("_")) for path in (corpora / "digit-strings").glob("*.flac")]
     several = [u.source for u in part("connected/test") if len(u.text) > 1]
-    near, others = splits.not_digits()
     rows = [
         ["Strangers, best word is right", percent(strangers.forced)],
-        ["Strangers, with default rejection", percent(strangers.overall)],
-        ["Commands accepted", percent(asr.evaluate(model, near).false_accepts)],
-        ["Other words accepted", percent(asr.evaluate(model, others).false_accepts)],
+        ["Strangers, with default rejection", percent(accepted(strangers))],
+        ["Other words accepted", percent(strangers.false_accepts)],
         ["Strings, word errors", errors(asr.evaluate(model, strings, count=(1, 20)))],
         ["The same, threshold 0", errors(asr.evaluate(model, strings, count=(1, 20), threshold=0))],
         ["Home recordings", errors(asr.evaluate(model, home))],

@@ -8,6 +8,7 @@ Needs ASR_CORPORA, and espeak-ng and flite on the path.
 import io
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -24,10 +25,14 @@ from asr.training.chains import owners_of
 
 SPELLINGS = {name: str(digit) for digit, name in enumerate(DIGITS)} | {"oh": "0"}
 # Common words that are near a digit. Each gets a chain, which then stands for other speech.
-OTHERS = "no go yes up down on off right left stop what hi hey you".split()
+OTHERS = "no go yes up down on off right left stop what hey".split()
 ACCENTS = ["en-us", "en-gb", "en-gb-x-rp", "en-gb-scotland", "en-029"]
 VARIANTS = ["m1", "m3", "m7", "f1", "f2", "f3", "f4", "f5", "klatt", "klatt2", "Annie", "linda"]
 VOICES = {"espeak": 8, "slt": 6, "awb": 3, "rms": 3, "kal16": 2}  # takes of each word
+CAUTION = 0.5  # log odds: with so many chains, other words find one that fits more often
+IN_STREAM = -0.6  # log odds; less than usual, since its fillers already stop most other sounds
+LEARNERS = "-learners"  # they speak slowly, so their digits get chains of their own
+COMMAND_TAKES = 100  # it has only some of the digits, which must not outweigh the others
 
 
 def flite(text: str, voice: str, rng: np.random.Generator) -> Clip:
@@ -54,24 +59,41 @@ def strings(speechocean: Path) -> Iterator[Utterance]:
     """Its rows of digits."""
     for one in read_corpus([speechocean / "train", speechocean / "test"]).utterances:
         if set(names := [name.lower() for name in one.text]) <= set(SPELLINGS):
-            text = tuple(name if name == "oh" else SPELLINGS[name] for name in names)
+            text = tuple(f"{name}{LEARNERS}" for name in names)
             yield one._replace(word=" ".join(text), text=text)
+
+
+def commands() -> Iterator[Utterance]:
+    """Some of Speech Commands' training speakers: digits, other commands, and other words."""
+    taken = Counter[str]()
+    for one in sorted(part("commands/train"), key=lambda one: one.speaker):
+        taken[one.word] += 1
+        if taken[one.word] <= COMMAND_TAKES:
+            yield one._replace(word=SPELLINGS.get(one.word, one.word))
+    for one in part("commands/other-train"):
+        word = Path(one.source).name.partition("_")[0]
+        yield one._replace(word=SPELLINGS.get(word, word))
 
 
 def merged(recognizer: asr.Recognizer) -> asr.Recognizer:
     """With the chains of "oh" under 0, and those of the other words as filler."""
     model, words = recognizer.model, tuple("0123456789")
-    labels = [SPELLINGS.get(word, word if word in words else UNKNOWN) for word in model.words]
+    names = (word.removesuffix(LEARNERS) for word in model.words)
+    labels = [SPELLINGS.get(name, name if name in words else UNKNOWN) for name in names]
     topology = replace(
         model.hmms.topology, words=owners_of(labels, words)[model.hmms.topology.words]
     )
     counts = list(zip(labels, model.summary.takes, strict=True))
     *takes, others = (sum(n for own, n in counts if own == label) for label in (*words, UNKNOWN))
+    weights = model.confidence.weights
+    weights = weights._replace(constant=weights.constant - CAUTION)
+    decision = model.confidence.decision._replace(in_stream=IN_STREAM)
     return asr.Recognizer(
         replace(
             model,
             words=words,
             spellings=SPELLINGS,
+            confidence=replace(model.confidence, weights=weights, decision=decision),
             hmms=replace(model.hmms, topology=topology),
             summary=replace(model.summary, takes=tuple(takes), negatives=others),
         )
@@ -85,7 +107,7 @@ def build(speechocean: Path) -> asr.Recognizer:
         *part("connected/train"),
         *strings(speechocean),
     ]
-    return merged(asr.train([*real, *synthesized()]))
+    return merged(asr.train([*real, *commands(), *synthesized()]))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,6 @@ PINYIN = {
     "shanghai": "shang4 hai3",
     "fudan": "fu4 dan4",
 }
-STRANGERS = {"zero": "0", "one": "1", "five": "5", "eight": "8"}
 
 
 def corpora() -> Path:
@@ -96,10 +95,17 @@ def by_telephone(utterance: Utterance) -> Utterance:
     return utterance._replace(source=(sosfilt(band, load(utterance.source).at(8000)), 8000))
 
 
-def strangers() -> Utterances:
-    """The digits among the commands, which the built-in model never trained on."""
-    everyone = part("commands/train") + part("commands/test")
-    return [u._replace(word=STRANGERS[u.word]) for u in everyone if u.word in STRANGERS]
+def strangers() -> tuple[Utterances, Utterances]:
+    """Speech Commands' test speakers: their digits, and their other words."""
+    named = [
+        u._replace(word=Path(u.source).name.split("_")[0]) for u in part("commands/other-test")
+    ]
+    digits = "zero one two three four five six seven eight nine".split()
+    everyone = part("commands/test") + named
+    return (
+        [u._replace(word=str(digits.index(u.word))) for u in everyone if u.word in digits],
+        [u._replace(word=UNKNOWN) for u in everyone if u.word not in digits],
+    )
 
 
 def trimmed(clip: Clip) -> np.ndarray:
@@ -161,15 +167,6 @@ def wake_word(name: str) -> list[Fold]:
     return [
         tuple([u for u in own if u.word == word] for own in fold) for fold in five_takes("mandarin")
     ]
-
-
-def not_digits() -> tuple[Utterances, Utterances]:
-    """Commands that the built-in model has synthesized takes of; and words that it never heard."""
-    near = [u for u in part("commands/test") if u.word not in STRANGERS]
-    others = part("commands/other-test") + part("commands/other-train")
-    digits = "two three four six seven nine".split()
-    others = [u for u in others if Path(u.source).name.split("_")[0] not in digits]
-    return [u._replace(word=UNKNOWN) for u in near], others
 
 
 def folds(name: str) -> list[Fold]:

@@ -87,7 +87,7 @@ def test_the_corpora_s_namings_on_real_clips(corpora, tmp_path):
         ("{w}/{w}_{s}_{t}", True),
         ("all/{s}-{t}-{w}", True),
         ("rec_{n}_{w}_take{t}", True),
-        ("{t} - {w}", False),
+        ("0{n} - {w} - {t}", True),
     ],
 )
 @pytest.mark.parametrize(

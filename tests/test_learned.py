@@ -77,7 +77,9 @@ def test_gain_and_rate_change_little():
 
 def test_a_model_keeps_its_own_encoder(model_path, monkeypatch):
     monkeypatch.setattr("asr.features.learned._shipped", None)
-    assert asr.adapt(asr.load(model_path), few("1", ("f1",))).recognize(clip(1)).word == "1"
+    assert (
+        asr.adapt(asr.load(model_path), few("1", ("f1",), takes=2)).recognize(clip(1)).word == "1"
+    )
 
 
 @pytest.mark.parametrize("words", ["2", "0247"])

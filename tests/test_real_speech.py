@@ -76,8 +76,9 @@ def test_listening(task):
 
 def test_the_built_in_model(corpora):
     model, strings = asr.load(), splits.part("connected/test")
-    assert asr.evaluate(model, splits.strangers()).forced.value >= 0.97
-    assert asr.evaluate(model, chain(*splits.not_digits())).false_accepts.value <= 0.05
+    strangers = asr.evaluate(model, chain(*splits.strangers()))
+    assert strangers.forced.value >= 0.97
+    assert strangers.false_accepts.value <= 0.05
     assert asr.evaluate(model, strings, count=(1, 20)).word_errors.value <= 0.02
     several = model.recognize_many(u.source for u in strings if len(u.text) > 1)
     assert np.mean([result.word is not None for result in several]) <= 0.02

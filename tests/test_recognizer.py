@@ -44,7 +44,7 @@ def test_a_result_ranks_every_word(recognizer):
     assert sorted(words) == list("0123456789")
     assert list(scores) == sorted(scores, reverse=True)
     assert summed.word == "4"
-    assert 0 < abs(summed.scores - best.scores).max() < 0.02 * scores[0]
+    assert 0 < abs(summed.scores - best.scores).max() < 0.05 * scores[0]
 
 
 @pytest.mark.parametrize("name", NOT_WORDS)

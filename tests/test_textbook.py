@@ -64,7 +64,7 @@ def test_it_is_one_codebook_and_nothing_else(tmp_path):
 
 @pytest.mark.parametrize("name", REFINEMENTS)
 def test_each_refinement_goes_on_by_itself(name, tmp_path):
-    data = few(voices=("m1", "m2"), takes=2)
+    data = few("13589", ("m1", "f2", "klatt"), takes=2)
     plain, refined = (asr.train(data, textbook=True, **one) for one in ({}, {name: True}))
     refined.save(tmp_path / "m")
     results = [model.recognize(clip(1, "m1", 2)) for model in (plain, asr.load(tmp_path / "m"))]

@@ -71,7 +71,9 @@ def file_name(file: File | Raw) -> str:
     if isinstance(file, str | os.PathLike):
         return os.fspath(file)
     name = getattr(file, "name", None)
-    return name.replace("<stdin>", "standard input") if isinstance(name, str) else "audio data"
+    if name in ("<stdin>", 0):
+        return "standard input"
+    return name if isinstance(name, str) else "audio data"
 
 
 def content_of(file: IO[bytes] | Pipe, name: str) -> bytes:

@@ -32,12 +32,15 @@ class Decision(NamedTuple):
     temperature: Positive = 12.0
     # In a clip's frames with less activity than this, no state may beat the background.
     pause_activity: Share = 0.0
-    word_cost: Positive = 30.0  # log likelihood, for each word of several
+    word_cost: Positive = 30.0  # log likelihood, for each word that is spotted
+    sentence_cost: Annotated[float, Range(0, 1000)] = 2.0  # for each word of a count or a grammar
     brief_frames: Frames = 12  # a shorter sound, such as a click, gains less and so costs less
     # Added to a word's log odds. Most of what a stream holds is no word, and more so mid-speech.
     in_stream: _LogOdds = -2.2
     anywhere: _LogOdds = 0.0
-    in_sentence: _LogOdds = 0.0  # where its neighbours and the grammar vouch for it
+    # Neighbours blur a word's edges, and vouch for it: this much for each sure one, up to so many.
+    in_sentence: _LogOdds = 2.0
+    most_vouching: Positive = 3.0
 
 
 class Checks(NamedTuple):
@@ -53,7 +56,7 @@ class Checks(NamedTuple):
     adjacent_seconds: _Seconds = 0.06  # but for this much
     # Earlier talk makes it likelier that a word is only more of it: log odds per second of talk.
     talk_seconds: _Seconds = 2.5
-    talk_cost: Annotated[float, Range(0, 100)] = 8.0
+    talk_cost: Annotated[float, Range(0, 100)] = 11.0
     # Of the score: how much better any other row of words may explain the sound.
     rival_share: Positive = 0.15
 

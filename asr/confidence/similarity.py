@@ -1,11 +1,11 @@
 """Confidence on the learned front end: how nearly each sound points the way that it should.
 
 Cosines do not depend on the vocabulary or on the number of takes, so one set of weights serves
-every model. `scripts/encoder/calibrate.py` fits them.
+every model. They were tuned for the shipped encoder, on the tasks of docs/benchmarks.md.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -24,51 +24,42 @@ _Weight = Annotated[float, Range(-1000, 1000)]
 class Weights(NamedTuple):
     """Of the evidence, in log odds."""
 
-    constant: _Weight = 11.0
-    fit: _Weight = 13.7  # the mean over states of each one's mean cosine
-    worst: _Weight = 3.0  # the same for the worst few states in a row
-    general: _Weight = -12.8  # the mean cosine of the nearest codeword of general sound
-    margin: _Weight = 0.9  # over the runner-up, the filler and the background; its asinh
-    # The same cosine for the word's own states: common sounds are easily matched by chance.
-    commonness: _Weight = -18.9
-    skipped: _Weight = -3.0  # share of the word's states
+    constant: _Weight = -9.35
+    fit: _Weight = 3.0  # the mean over states of each one's mean cosine
+    worst: _Weight = 10.0  # the same for the worst few states in a row
+    margin: _Weight = 1.0  # over the runner-up, the filler and the background; its asinh
+    lift: _Weight = 0.25  # log likelihood per frame over the background, which mixtures raise
+    skipped: _Weight = -6.0  # the square of the share of the word's states
 
 
 class Scales(NamedTuple):
     worst_states: Frames = 3
     margin: Positive = 30.0  # log likelihood
-    # Claps and whistles lie nearer to general sound than any speech does, and may yet be words.
-    most_common: Share = 0.8
     least_activity: Share = 0.2  # of the word's mean; with less, it is only noise
 
 
-DECISION = Decision(threshold=0.5, pause_activity=0.3, in_stream=0.0)
+DECISION = Decision(threshold=0.5, pause_activity=0.3, in_stream=-1.5, anywhere=-2.2)
 
 
 @dataclass(frozen=True, eq=False)
 class SimilarityConfidence(Confidence):
     directions: Array  # (states, n) float32: each state's mean direction, of unit length
-    commonness: Array  # (states,) float32: its cosine with the nearest codeword of general sound
     weights: Weights = Weights()
     scales: Scales = Scales()
 
     kind = "similarity"
 
     @classmethod
-    def of(cls, directions: Array, front_end: Learned) -> Self:
-        return cls(DECISION, Checks(), directions, front_end.commonness(directions))
-
-    def with_directions(self, directions: Array, front_end: Learned) -> Self:
-        return replace(self, directions=directions, commonness=front_end.commonness(directions))
+    def of(cls, directions: Array) -> Self:
+        return cls(DECISION, Checks(), directions)
 
     @classmethod
     def load(cls, saved: Saved, front_end: FrontEnd, topology: Topology) -> Self:
         require(isinstance(front_end, Learned), "the confidence does not fit the front end")
         shape = len(topology.transitions), sum(front_end.widths[:-1])
         directions = saved.array("directions", np.float32, *shape, low=-1.001, high=1.001)
-        commonness = saved.array("commonness", np.float32, shape[0], low=-1.001, high=1.001)
         records = saved.record("weights", Weights), saved.record("scales", Scales)
-        return cls(*cls._shared(saved), directions, commonness, *records)
+        return cls(*cls._shared(saved), directions, *records)
 
     def evidence(self, alignment: Alignment, front_end: FrontEnd, topology: Topology) -> Array:
         """(clips, Weights + 1): the last column is the word's mean activity."""
@@ -78,9 +69,7 @@ class SimilarityConfidence(Confidence):
         result = np.empty((len(features), len(Weights._fields) + 1))
         _evidence(
             heard,
-            front_end.commonness(heard),
             self.directions,
-            self.commonness,
             topology.sizes[topology.chain_of],
             features.vectors.bounds,
             path,
@@ -105,9 +94,7 @@ class SimilarityConfidence(Confidence):
 @kernel
 def _evidence(
     heard: Array,
-    general: Array,
     directions: Array,
-    commonness: Array,
     chain_sizes: Array,
     bounds: Array,
     path: Array,
@@ -119,8 +106,7 @@ def _evidence(
     """One pass along each clip's path. A state or frame counts as far as it is not silence."""
     fits, weights = np.empty(len(path)), np.empty(len(path))
     for clip in range(len(out)):
-        states, stay, cosines, frames, activity, nearest = 0, 0, 0.0, 0, 1e-6, 0.0
-        common, size = 0.0, 1
+        states, stay, cosines, frames, activity, size = 0, 0, 0.0, 0, 0.0, 1
         for t in range(bounds[clip], bounds[clip + 1]):
             state = path[t]
             if state == BACKGROUND:
@@ -129,10 +115,9 @@ def _evidence(
             for j in lanes(heard.shape[1]):
                 cosine = unordered_add(cosine, heard[t, j] * directions[state, j])
             stay, cosines = stay + 1, cosines + float(cosine)
-            frames, activity, nearest = frames + 1, activity + active, nearest + active * general[t]
+            frames, activity, size = frames + 1, activity + active, chain_sizes[state]
             if t + 1 == bounds[clip + 1] or path[t + 1] != state:
                 fits[states], weights[states] = cosines / stay, 1 - directions[state, SILENCE] ** 2
-                common, size = common + weights[states] * commonness[state], chain_sizes[state]
                 states, stay, cosines = states + 1, 0, 0.0
         fit, total = 0.0, 1e-6
         for at in range(states):
@@ -147,12 +132,7 @@ def _evidence(
         second = 0.0
         for word in range(scores.shape[1]):
             second = second if word == chosen[clip] else max(second, scores[clip, word])
-        out[clip, 0], out[clip, 1], out[clip, 2], out[clip, 3] = (
-            1,
-            fit,
-            worst,
-            min(nearest / activity, scales.most_common),
-        )
-        out[clip, 4] = math.asinh((scores[clip, chosen[clip]] - second) / scales.margin)
-        out[clip, 5], out[clip, 6] = min(common / total, scales.most_common), 1 - states / size
-        out[clip, 7] = activity / max(frames, 1)
+        best, frames = scores[clip, chosen[clip]], max(frames, 1)
+        out[clip, 0], out[clip, 1], out[clip, 2] = 1, fit, worst
+        out[clip, 3], out[clip, 4] = math.asinh((best - second) / scales.margin), best / frames
+        out[clip, 5], out[clip, 6] = (1 - states / size) ** 2, activity / frames

@@ -11,7 +11,8 @@ from asr.text import listing, natural_order
 
 _WORDS, _TAKES = 12, 6  # that are listened to
 _LEAST_ALIKE = 0.5  # share of a word's pairs: two words in equal parts leave under half
-_TWINS = 0.85  # of the likeness within two labels; as much between them makes them one word
+_TWINS = 0.95  # of the likeness within two labels; as much between them makes them one word
+_LEAST_FOR_TWINS = 0.6
 
 
 def misfits(utterances: Sequence[Utterance]) -> list[str]:
@@ -30,13 +31,16 @@ def misfits(utterances: Sequence[Utterance]) -> list[str]:
 
     notes = []
     mixed = [word for word, own in within.items() if np.mean(own > DIFFERENT) < _LEAST_ALIKE]
-    if mixed:
+    # A few takes may differ by chance, unless most labels have the same trouble.
+    sure = [word for word in mixed if len(sample[word]) == _TAKES or 2 * len(mixed) > len(within)]
+    if sure:
         notes.append(
-            f"the labels may not fit the sound: the takes of {listing(mixed)} do not sound like "
+            f"the labels may not fit the sound: the takes of {listing(sure)} do not sound like "
             "one word. Check that the labels are the words, and not speakers or take numbers"
         )
     for one, other in combinations([word for word in within if word not in mixed], 2):
         between = ear.compare(list(zip(sample[one], sample[other], strict=False)))
-        if between.median > _TWINS * min(np.median(within[one]), np.median(within[other])):
+        least = min(np.median(within[one]), np.median(within[other]))
+        if between.median > max(_TWINS * least, _LEAST_FOR_TWINS):
             notes.append(f"the labels may not fit the sound: {one} and {other} sound the same")
     return notes[:3]

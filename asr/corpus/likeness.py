@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.arrays import Array
 from asr.audio import Clip, Source, load_in_groups
-from asr.features.learned import RATE, Learned
+from asr.features.learned import RATE, SOUND, Learned
 from asr.jit import kernel
 from asr.matmul import matmul
 
@@ -19,6 +19,7 @@ _SAME_SHARE, _DIFFERENT_SHARE = 0.42, 0.36
 _USUAL_BEST = 0.8
 _LONGEST_SECONDS = 12.0
 _LOUD_DECIBELS = 20.0  # below the peak; weaker sound is often a breath or a click
+_MOST_SOUND = 0.03  # mean square along that axis, in speech
 _WINDOW = 8  # steps of the path
 
 
@@ -35,6 +36,11 @@ class Sounds(NamedTuple):
         return self.directions[
             self.decibels > self.decibels.max(initial=-math.inf) - _LOUD_DECIBELS
         ]
+
+    @property
+    def is_speech(self) -> bool:
+        """Claps, clicks and whistles all point much the same way, so their likeness says little."""
+        return bool(np.square(self.loud[:, SOUND]).sum() < _MOST_SOUND * len(self.loud))
 
 
 def sounds_of(sources: Sequence[Source], seconds: float = _LONGEST_SECONDS) -> Iterator[Sounds]:
@@ -94,10 +100,14 @@ class Ear:
         self._sources, self._heard = sources, dict[int, Array]()
 
     def each(self, pairs: Sequence[tuple[int, int]]) -> Array:
-        """(pairs,) NaN where a recording is unreadable or silent."""
+        """(pairs,) NaN where a recording is unreadable, or holds no speech."""
         if new := sorted({at for pair in pairs for at in pair} - self._heard.keys()):
             found = sounds_of([self._sources[at] for at in new])
-            self._heard.update(zip(new, (sounds.loud for sounds in found), strict=True))
+            self._heard.update(
+                zip(
+                    new, (one.loud if one.is_speech else one.loud[:0] for one in found), strict=True
+                )
+            )
         return np.array([likeness(self._heard[one], self._heard[other]) for one, other in pairs])
 
     def compare(self, pairs: Sequence[tuple[int, int]]) -> Likeness:

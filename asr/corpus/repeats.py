@@ -21,7 +21,9 @@ def repeats(sounds: Sounds, word: str) -> Array | None:
     heard = np.flatnonzero(sounds.decibels > sounds.decibels.max(initial=-np.inf) - _QUIET_DECIBELS)
     pauses, times = np.diff(heard) - 1, _times(word)
     # The pauses between takes are longer than any within a phrase, so the shortest go first.
-    for least in np.unique(pauses[pauses >= (LEAST_PAUSE if times == 1 else _LONG_PAUSE)]):
+    for least in np.unique(
+        pauses[pauses >= (LEAST_PAUSE if times == 1 and sounds.is_speech else _LONG_PAUSE)]
+    ):
         gaps = np.flatnonzero(pauses >= least)
         cuts = np.r_[0, (heard[gaps] + heard[gaps + 1] + 1) // 2, len(sounds.decibels)]
         spans = np.column_stack([cuts[:-1], cuts[1:]])

@@ -81,16 +81,6 @@ class Learned(FrontEnd):
         """(frames, n) unit vectors, from (frames, dimensions) features."""
         return vectors[:, : -self.widths[-1]] / np.float32(self.balance.direction)
 
-    def commonness(self, directions: Array) -> Array:
-        """(frames,) each one's cosine with the nearest codeword of general sound."""
-        return matmul(directions, self._general_directions).max(axis=1)
-
-    @cached_property
-    def _general_directions(self) -> Array:
-        """(n, codewords) unit vectors."""
-        means = self.directions(self.general.codewords).T
-        return np.ascontiguousarray(means / np.maximum(np.linalg.norm(means, axis=0), 1e-6))
-
     def _features(self, learned: Array, cepstra: Array, spectra: Packed) -> Features:
         n = learned.shape[1]
         learned /= np.sqrt(np.einsum("ij,ij->i", learned, learned) + np.float32(1e-12))[:, None]

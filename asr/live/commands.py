@@ -18,7 +18,7 @@ class Commands:
         self._judge, self._spotter, self._threshold = judge, spotter, threshold
         self._words: deque[TimedWord] = deque()  # not examined yet
         self._row: list[Heard] = []  # good words, waiting to see what follows them
-        self._since = since  # then the end of the last word that was reported
+        self._since = since  # then the end of the last word that stood alone
 
     def hear(self, words: list[TimedWord], last: bool) -> list[Heard]:
         """Take the words that have been settled; return those whose verdict is final."""
@@ -36,6 +36,9 @@ class Commands:
             heard = heard.with_odds(odds)
             if heard.preceded or heard.confidence < self._threshold:
                 alone = not (heard.preceded or heard.followed or self._row)
+                # A near miss is not talk, or it would count against the second try.
+                if alone and heard.confidence >= confidence.checks.least_confidence:
+                    self._since = word.end
                 done += [
                     *self._abandon(),
                     heard if alone else heard.ruled_out(Reason.SEVERAL_WORDS),

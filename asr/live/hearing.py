@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from asr.arrays import Array
 from asr.audio.samples import StreamMixer
 from asr.features.spectrum import SpectrumStream
+from asr.live.dropouts import Concealer
 from asr.recognizer import Model
 from asr.recognizer.frames import PAUSE_ACTIVITY, Frames
 
@@ -13,7 +14,7 @@ from asr.recognizer.frames import PAUSE_ACTIVITY, Frames
 class Hearing:
     def __init__(self, model: Model, rate: int) -> None:
         self._model = model
-        self._mixer = StreamMixer(rate)
+        self._mixer, self._conceal = StreamMixer(rate), Concealer(rate)
         self._spectrum = SpectrumStream(model.front_end.analyzer.at(int(rate)))
         self._features = model.front_end.open_stream()
         self._waiting = np.empty((0, model.front_end.analyzer.bands), np.float32)
@@ -23,7 +24,7 @@ class Hearing:
 
     def feed(self, chunk: ArrayLike, last: bool = False) -> Frames | None:
         """Take (frames,) or (frames, channels) samples; return the frames that are ready."""
-        powers = self._spectrum.push(self._mixer.push(chunk, last))
+        powers = self._spectrum.push(self._conceal(self._mixer.push(chunk, last)))
         self._waiting, self._unsent = (
             np.concatenate([self._waiting, powers]),
             self._unsent + len(powers),

@@ -9,7 +9,7 @@ from asr.recognizer.judge import Judge
 from asr.recognizer.sentences import Reading, SentenceJudge
 
 _PATIENCE_SECONDS = 4.0  # of pause, in a sentence that is not complete
-_FAINT = 0.1  # of the threshold: a word less sure neither begins a sentence nor keeps one open
+_FAINT = 0.02  # of the threshold: a word less sure neither begins a sentence nor keeps one open
 _MOST_BEGINNINGS = 12
 
 
@@ -35,7 +35,7 @@ class Sentences:
             heard := examine(self._judge, self._spotter, self._words[0], self._since, not last)
         ):
             self._words.popleft()
-            if heard.verdict.with_odds(decision.in_sentence).confidence < _FAINT * self._threshold:
+            if heard.confidence < _FAINT * self._threshold:
                 continue
             if not (heard.preceded and self._beginnings):
                 odds = decision.in_stream - self._checks.talk_cost * heard.talk

@@ -15,7 +15,8 @@ LONGEST_PAUSE_SECONDS = 1.5  # within a phrase
 PHRASE_SECONDS = 16.0  # the longest phrase, its pause, and what was said just before it
 # A longer phrase that begins alike stays in the running while it is this near the best, in log
 # likelihood. It must be some states from each of its ends.
-_BEAMS, _BEAM_PER_STATE, _STATES_AROUND = (60.0, 150.0), 6.0, 6
+_BEAMS, _BEAM_PER_STATE, _STATES_BEHIND, _STATES_AHEAD = (20.0, 150.0), 6.0, 4, 8
+_LEAVING = 8.0  # a path that lingers in a word has yet to pay about this much to leave it
 
 
 class Spotter:
@@ -28,8 +29,10 @@ class Spotter:
         tables = judge.loop.tables
         behind = np.arange(len(tables.emits)) - tables.bounds[tables.copy_of]
         ahead = np.diff(tables.bounds)[tables.copy_of] - behind - 1
-        within = np.minimum(behind, ahead) >= _STATES_AROUND
-        self._favour = (within * np.clip(_BEAM_PER_STATE * behind, *_BEAMS)).astype(np.float32)
+        within = (behind >= _STATES_BEHIND) & (ahead >= np.minimum(behind, _STATES_AHEAD))
+        self._favour = np.where(
+            within, np.clip(_BEAM_PER_STATE * behind, *_BEAMS), -_LEAVING
+        ).astype(np.float32)
         self._parts: list[Frames] = []
         self._first = self._received = 0  # the frame that `_parts` begins at, and ends at
         self.settled = 0  # no word that is still to come begins before this frame

@@ -55,7 +55,9 @@ class Wake:
 
     def _gated(self, found: Sequence[Heard | Reading]) -> list[Heard | Reading]:
         return [
-            one.ruled_out(Reason.NO_WAKE_WORD) if one.start >= self.until else one
+            one.ruled_out(Reason.NO_WAKE_WORD)
+            if one.start >= self.until and one.confidence >= self._threshold
+            else one
             for one in found
             if not (isinstance(one, Heard) and one.verdict.word == self._word)
         ]

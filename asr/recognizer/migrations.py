@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from asr.confidence import Checks, Decision
-from asr.confidence.likelihood import Scales
 from asr.saved import Saved, Tree, flattened
 
 _UNSET_IN_1 = "window_ms hop_ms order coefficients".split()
@@ -91,10 +89,33 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
                 "least_contrast": 0.01,
                 "full_length": 15.0,
                 "log_weight": 2.0,
-                "speech_lift": Scales().speech_lift,
+                "speech_lift": 3.0,
             },
-            "decision": Decision(),
-            "checks": Checks(),
+            "decision": {
+                "threshold": 0.2,
+                "temperature": 12.0,
+                "pause_activity": 0.0,
+                "word_cost": 30.0,
+                "sentence_cost": 2.0,
+                "brief_frames": 12,
+                "in_stream": -2.2,
+                "anywhere": 0.0,
+                "in_sentence": 2.0,
+                "most_vouching": 3.0,
+            },
+            "checks": {
+                "least_confidence": 0.05,
+                "shortest": 0.25,
+                "longest": 2.5,
+                "near_decibels": 10.0,
+                "stray_seconds": 0.14,
+                "before_seconds": 0.4,
+                "after_seconds": 0.3,
+                "adjacent_seconds": 0.06,
+                "talk_seconds": 2.5,
+                "talk_cost": 11.0,
+                "rival_share": 0.15,
+            },
         },
     }
     return leaves | dict(flattened(tree))

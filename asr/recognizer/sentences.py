@@ -12,7 +12,7 @@ from asr.decoding.graph import MAX_ARCS
 from asr.errors import SettingsError
 from asr.features.spectrum import Spectra
 from asr.recognizer.frames import PAUSE_ACTIVITY, Frames
-from asr.recognizer.judge import Judge
+from asr.recognizer.judge import Judge, Verdict
 from asr.recognizer.result import Event, Reason, Sentence, fault_of
 
 
@@ -52,7 +52,7 @@ class Reading(NamedTuple):
 
 class SentenceJudge:
     def __init__(self, judge: Judge, graph: Graph) -> None:
-        self._judge, self._cost = judge, judge.model.confidence.decision.word_cost
+        self._judge, self._cost = judge, judge.model.confidence.decision.sentence_cost
         self._network = Network(graph, judge.model.hmms.topology, self._cost)
 
     @classmethod
@@ -92,9 +92,10 @@ class SentenceJudge:
         judge, graph, found = self._judge, self._network.graph, self._best(frames)
         decision, checks = judge.model.confidence.decision, judge.model.confidence.checks
         chosen, starts, ends = np.array([word[:3] for word in found.words]).T
-        # Neighbours blur a word's edges, and vouch for it.
-        log_odds += decision.in_sentence * (len(chosen) > 1)
-        verdicts = [v.with_odds(log_odds) for v in judge.stretches(frames, starts, ends, chosen)]
+        alone = judge.stretches(frames, starts, ends, chosen)
+        sure = np.array([verdict.confidence for verdict in alone])
+        odds = decision.in_sentence * np.minimum(sure.sum() - sure, decision.most_vouching)
+        verdicts = list(map(Verdict.with_odds, alone, odds + log_odds))
         weakest = min(verdicts, key=lambda verdict: verdict.confidence)
         arcs = [graph.arcs[self._network.arcs[word.copy]] for word in found.words]
         reading = Reading(
@@ -108,7 +109,8 @@ class SentenceJudge:
         for word in found.words:
             path[word.start : word.end] = word.states[: word.end - word.start]
         stray = judge.extents(frames, path).stray[0] >= judge.frames_in(checks.stray_seconds)
-        if stray or judge.outdone(frames, np.array([found.score]))[0]:
+        extra = len(chosen) * (decision.word_cost - self._cost)
+        if stray or judge.outdone(frames, np.array([found.score - extra]))[0]:
             noise = reading.doubt == Reason.NOISE and not frames.speech.any()
             return reading.ruled_out(Reason.NOISE if noise else Reason.NOT_IN_THE_GRAMMAR)
         return reading

@@ -120,7 +120,7 @@ def adapt(
             np.append(BACKGROUND, old.topology.states([*kept, *sources]))
         ]
         directions = state_directions(hmms, model.front_end, batches, jobs, before)
-        confidence = model.confidence.with_directions(directions, model.front_end)
+        confidence = replace(model.confidence, directions=directions)
     else:
         assert isinstance(model.confidence, LikelihoodConfidence)
         unheard = model.front_end.extract(training_set.with_new_noise(rng).noise_clips(rng))

@@ -89,7 +89,7 @@ def fit(
     confidence: Confidence
     if isinstance(front_end, Learned):
         confidence = SimilarityConfidence.of(
-            state_directions(trained.models, front_end, examples, jobs), front_end
+            state_directions(trained.models, front_end, examples, jobs)
         )
     elif not settings.rejection:
         confidence = UNFITTED
