@@ -30,6 +30,17 @@ class Outputs(NamedTuple):
                 check_result_path(path, kind, inputs)
 
     def deliver(self, evaluation: Evaluation) -> None:
+        # Files come first, so that a reader who closes the pipe early does not lose them.
+        if self.plot:
+            from asr.evaluation.plots import plot_confusion, plot_trade_off
+
+            (plot_confusion if evaluation.outcomes else plot_trade_off)(evaluation, self.plot)
+        if self.report or self.csv:
+            from asr.evaluation.report import write_csv, write_report
+
+            for write, path in ((write_report, self.report), (write_csv, self.csv)):
+                if path:
+                    write(evaluation, path)
         if self.as_json:
             show_json(evaluation.as_dict(), flush=True)
         else:
@@ -41,16 +52,6 @@ class Outputs(NamedTuple):
             tell(f"not counted: {error}")
         for note in evaluation.notes:
             tell(f"note: {note}")
-        if self.plot:
-            from asr.evaluation.plots import plot_confusion, plot_trade_off
-
-            (plot_confusion if evaluation.outcomes else plot_trade_off)(evaluation, self.plot)
-        if self.report or self.csv:
-            from asr.evaluation.report import write_csv, write_report
-
-            for write, path in ((write_report, self.report), (write_csv, self.csv)):
-                if path:
-                    write(evaluation, path)
         if evaluation.errors:
             raise typer.Exit(1)
 

@@ -38,6 +38,7 @@ class Scales(NamedTuple):
     least_activity: Share = 0.2  # of the word's mean; with less, it is only noise
 
 
+_SHARPER = 0.8  # log odds that heavier cepstra add to any sound, through its margin and lift
 DECISION = Decision(threshold=0.5, pause_activity=0.3, in_stream=-1.5, anywhere=-2.2)
 
 
@@ -50,8 +51,10 @@ class SimilarityConfidence(Confidence):
     kind = "similarity"
 
     @classmethod
-    def of(cls, directions: Array) -> Self:
-        return cls(DECISION, Checks(), directions)
+    def of(cls, directions: Array, plenty: float) -> Self:
+        """`plenty` is as in `Learned.fitted`."""
+        constant = Weights().constant - _SHARPER * plenty
+        return cls(DECISION, Checks(), directions, Weights(constant))
 
     @classmethod
     def load(cls, saved: Saved, front_end: FrontEnd, topology: Topology) -> Self:

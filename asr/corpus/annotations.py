@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from asr.corpus.text_files import lines_of
@@ -29,10 +29,12 @@ def annotated(audio: str, path: str, notes: list[str]) -> list[Utterance] | None
         return _utterances(audio, _textgrid(path), notes)
     if path.lower().endswith(".lab"):
         return htk_labels(audio, path, lines_of(path), notes)
-    with open(path, "rb") as file:
-        if not _AUDACITY.match(file.read(80).decode("utf-8-sig", "replace").strip()):
-            return None
-    return _utterances(audio, _audacity(path), notes)
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            timed = _AUDACITY.match(file.read(80).strip())
+    except OSError as error:
+        raise CorpusError(f"{path}: {error.strerror}") from None
+    return _utterances(audio, _audacity(path), notes) if timed else None
 
 
 def master_labels(path: str) -> dict[str, list[tuple[int, str]]]:
@@ -107,9 +109,7 @@ def _textgrid(path: str) -> list[_Label]:
     return [_Label(f"{a}", f"{b}", text, path) for tier in tiers for a, b, text in tier.entries]
 
 
-def _utterances(
-    audio: str, labels: "Sequence[_Label] | Iterator[_Label]", notes: list[str]
-) -> list[Utterance]:
+def _utterances(audio: str, labels: Iterable[_Label], notes: list[str]) -> list[Utterance]:
     found = []
     for start, end, text, where in labels:
         if (word := " ".join(label(text).split())).lower() in _SILENCE:

@@ -135,7 +135,9 @@ def _negative(names: tuple[str, ...]) -> str | None:
 
 def _is_wordless(path: str, names: tuple[str, ...], vocabulary: Collection[str]) -> bool:
     """A recording too long for a clip, which nothing labels with a word, tests false triggers."""
-    named = any(name in vocabulary for name in (*names, *re.split("[ _-]", names[-1])))
+    first, *rest = re.split("[ _-]", names[-1])
+    parts = *names, first, *(part for part in rest if not part.isdigit())  # those count takes
+    named = any(part in vocabulary for part in parts)
     return not named and is_longer(path, MAX_SECONDS)
 
 

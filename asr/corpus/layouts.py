@@ -12,7 +12,7 @@ from functools import cache
 
 import numpy as np
 
-from asr.corpus.likeness import SAME, Ear, Likeness
+from asr.corpus.likeness import DIFFERENT, SAME, Ear, Likeness
 from asr.corpus.pattern import Pattern
 from asr.corpus.readings import Names, Reading, readings_of, with_speaker
 from asr.errors import CorpusError
@@ -96,6 +96,11 @@ def _offer(reading: Reading, files: Sequence[Names]) -> tuple[str, str] | None:
     )
 
 
+def _least_alike(reading: Reading) -> float:
+    """For a likely reading's takes to pass as the same word."""
+    return SAME if reading.size == 1 else (SAME + DIFFERENT) / 2
+
+
 class _Contest:
     def __init__(self, ear: Ear, readings: list[Reading]) -> None:
         self._ear, self._readings = ear, readings
@@ -109,7 +114,7 @@ class _Contest:
             if self._beats(other, reading):
                 return False
             if ours and 1 < other.size < len(other.words):
-                heard = theirs.median - theirs.doubt if theirs else SAME
+                heard = theirs.median - theirs.doubt if theirs else _least_alike(reading)
                 if ours.median + ours.doubt * bool(theirs) < heard:
                     return False
         return True
@@ -148,6 +153,8 @@ class _Contest:
         assert disputed
         if not ours:
             return disputed.says_same(best) is False
+        if coarse.level and coarse.size > 1:  # folders are words more often than not
+            return disputed.median > _least_alike(coarse)
         # Speakers and takes would split every word. What splits only some is likelier a near rhyme.
         parts = Counter(word for word, _ in set(zip(coarse.words, fine.words, strict=True)))
         few = 2 * sum(n > 1 for n in parts.values()) <= len(parts)

@@ -123,7 +123,7 @@ class Cepstral(FrontEnd):
         vectors *= self.scale
         return Features(Packed(vectors, powers.bounds), vectors[:, 0].copy(), loud, shifts)
 
-    def fitted(self, speech: Array) -> Self:
+    def fitted(self, speech: Array, plenty: float = 0.0) -> Self:
         """With unit variance, each feature counts equally in a codebook's distances."""
         if not (self.levelling.relative or self.config.deltas):
             return replace(self, scale=np.ones(self.dimensions, np.float32))

@@ -41,8 +41,8 @@ class FrontEnd(ABC):
     levels_each_clip: ClassVar[bool] = True
     # If the features come scaled for it, the least variance that a state should have.
     least_variance: ClassVar[float | None] = None
-    # Of the usual number of augmented copies.
-    copies_share: ClassVar[float] = 1.0
+    # Whether it takes out steady noise itself. If not, mixtures must learn louder noise.
+    subtracts_noise: ClassVar[bool] = True
     # How many chains may share out the takes of other words.
     filler_chains: ClassVar[int] = 1
     # If states should be in proportion to a word's length.
@@ -83,8 +83,11 @@ class FrontEnd(ABC):
     def open_stream(self) -> FeatureStream:
         return SlidingStream(self)
 
-    def fitted(self, speech: Array) -> Self:
-        """The front end to train with, given (frames, dimensions) of its output within words."""
+    def fitted(self, speech: Array, plenty: float = 0.0) -> Self:
+        """The front end to train with, given (frames, dimensions) of its output within words.
+
+        `plenty` goes from 0 for a few takes of each word to 1 for hundreds.
+        """
         return self
 
     def background(self, count: int, rng: Generator) -> Array:

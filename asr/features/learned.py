@@ -1,6 +1,6 @@
 """The learned front end: the encoder's direction for each frame, with a few cepstra beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple, Self
 
@@ -20,6 +20,7 @@ from asr.saved import Positive, Saved, Tree, require
 RATE, BANDS, TOP = 16_000, 48, 7600.0  # of the bands that the encoder was trained on, in Hz
 SILENCE, SOUND = -2, -1  # the direction's last two axes; the others say which speech sound it is
 _TILT_CORNER = 700.0  # Hz
+_MOST_CEPSTRA = 3.5  # times their usual weight
 
 
 class Balance(NamedTuple):
@@ -36,7 +37,7 @@ class Learned(FrontEnd):
     general: GeneralSound
     balance: Balance = Balance()
 
-    levels_each_clip = False
+    levels_each_clip = subtracts_noise = False
     filler_chains = 24
     least_variance = 1.0
     seconds_per_state = 0.034
@@ -69,6 +70,16 @@ class Learned(FrontEnd):
             rows[runs(bounds[:-1], spectra.lengths)] = spectra.rows
             spectra = Packed(rows, bounds)
         return self._features(*self.encoder(spectra, self.gains), spectra)
+
+    def fitted(self, speech: Array, plenty: float = 0.0) -> Self:
+        """Cepstra vary with the voice and the room, so they count for more once takes show how."""
+        factors = np.ones(self.dimensions, np.float32)
+        factors[-self.widths[-1] :] = factor = 1 + (_MOST_CEPSTRA - 1) * plenty
+        return replace(
+            self,
+            balance=self.balance._replace(cepstra=self.balance.cepstra * factor),
+            general=replace(self.general, scales=self.general.scales * factors),
+        )
 
     def background(self, count: int, rng: Generator) -> Array:
         chances = self.general.counts / self.general.counts.sum()

@@ -15,16 +15,22 @@ _VOCAL_TRACT = 0.12
 _CHANNEL_DECIBELS = 3.0
 _PADDING_SECONDS = 0.35
 _NOISY_SHARE, _NOISY_DECIBELS, _QUIET_DECIBELS = 0.6, (5, 40), (35, 60)
+_HARSHER_SHARE, _HARSHER_DECIBELS = 0.1, (5, 15)
 _ECHO_SHARE, _ECHO_SECONDS = 0.1, (0.15, 0.7)
 _TELEPHONE_SHARE = 0.08
 
 
 def augment(
-    spectra: Packed, spans: Array, noise: Array, analyzer: Analyzer, rng: np.random.Generator
+    spectra: Packed,
+    spans: Array,
+    noise: Array,
+    analyzer: Analyzer,
+    rng: np.random.Generator,
+    harshness: float = 0.0,
 ) -> tuple[Packed, Array]:
     """One random copy of each clip, and where its (clips, 2 or more) `spans` have moved to.
 
-    The word lies between the first two frames of a span.
+    The word lies between the first two frames of a span. `harshness`, from 0 to 1, adds noise.
     """
     n, lengths, hertz = len(spectra), spectra.lengths, analyzer.centres
 
@@ -40,8 +46,9 @@ def augment(
     channel = random_curves(n, len(hertz), _CHANNEL_DECIBELS, rng)
     echo = (uniform(0, 1) < _ECHO_SHARE) * 10 ** uniform(-1.5, 0)
     decay = 10 ** (-6 * analyzer.framing.hop_seconds / uniform(*_ECHO_SECONDS))
-    noisy = uniform(0, 1) < _NOISY_SHARE
-    ratio = 10 ** (-np.where(noisy, uniform(*_NOISY_DECIBELS), uniform(*_QUIET_DECIBELS)) / 10)
+    noisy = uniform(0, 1) < _NOISY_SHARE + harshness * _HARSHER_SHARE
+    decibels = np.array(_NOISY_DECIBELS) - harshness * np.array(_HARSHER_DECIBELS)
+    ratio = 10 ** (-np.where(noisy, uniform(*decibels), uniform(*_QUIET_DECIBELS)) / 10)
     low, high = uniform(150, 400)[:, None], uniform(3300, 4000)[:, None]
     telephone = hertz**8 / (hertz**8 + low**8) / (1 + (hertz / high) ** 40)
     line = np.where(uniform(0, 1)[:, None] < _TELEPHONE_SHARE, telephone, 1)

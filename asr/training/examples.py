@@ -21,6 +21,7 @@ from asr.training.takes import Takes, vocabulary_of
 
 # A word gets this many augmented copies, or one per take if that is more, within two limits.
 _COPIES, _COPIES_PER_TAKE, _MOST_COPIES = 300, 12, 1000
+_PLENTY = 20, 200  # takes
 _NOISE_SHARE, _NOISE_CLIPS = 0.05, (100, 600)
 
 
@@ -94,6 +95,12 @@ class TrainingSet:
         counted = tuple(counts.values())
         return Summary(counted, negatives, len(speakers), seconds, tuple(history), 0, made)
 
+    @cached_property
+    def plenty(self) -> float:
+        """From 0 where most chains have a few takes, to 1 where they have hundreds."""
+        takes = np.median([len(own) for own in self.members.values()])
+        return float(np.interp(np.log(takes), np.log(_PLENTY), [0, 1]))
+
     def recorded(self, examples: list[list[Batch]]) -> list[list[Batch]]:
         """Without the synthesized ones, which are too alike to show how sure a model may be."""
         pairs = zip(self.labels, examples, strict=True)
@@ -105,8 +112,7 @@ class TrainingSet:
 
     def copies_of(self, label: Label) -> int:
         n = len(self.members[label])
-        usual = min(self.copies_share * max(_COPIES, n), _COPIES_PER_TAKE * n, _MOST_COPIES)
-        return int(self.takes.front_end.copies_share * usual)
+        return min(int(self.copies_share * max(_COPIES, n)), _COPIES_PER_TAKE * n, _MOST_COPIES)
 
     def examples(
         self,
@@ -116,6 +122,7 @@ class TrainingSet:
         jobs: int | None,
     ) -> list[list[Batch]]:
         """Each label's batches. A take and its copies share a fold."""
+        harshness = 0 if front_end.subtracts_noise else self.plenty
         marks = np.hstack([self.spans, self.rooms])
 
         def batches(task: tuple[Label, np.random.Generator]) -> list[Batch]:
@@ -124,7 +131,7 @@ class TrainingSet:
             copied = np.resize(own_rng.permutation(real), self.copies_of(label))
             spectra, analyzer = self.takes.spectra, front_end.analyzer
             copies, copy_spans = augment(
-                spectra.take(copied), marks[copied], self.noise, analyzer, own_rng
+                spectra.take(copied), marks[copied], self.noise, analyzer, own_rng, harshness
             )
             everything = Packed.join([spectra.take(real), copies])
             spans = np.vstack([marks[real], copy_spans])

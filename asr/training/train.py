@@ -89,7 +89,7 @@ def fit(
     confidence: Confidence
     if isinstance(front_end, Learned):
         confidence = SimilarityConfidence.of(
-            state_directions(trained.models, front_end, examples, jobs)
+            state_directions(trained.models, front_end, examples, jobs), training_set.plenty
         )
     elif not settings.rejection:
         confidence = UNFITTED
@@ -152,7 +152,9 @@ def _fitted(front_end: FrontEnd, training_set: TrainingSet, rng: np.random.Gener
     sample = rng.permutation(np.concatenate(list(training_set.members.values())))[:_SAMPLE_TAKES]
     features = front_end.extract(training_set.takes.spectra.take(sample))
     spans = training_set.spans[sample] - features.shifts[:, None]
-    return front_end.fitted(features.vectors.rows[place_in_word(features.vectors, spans) > 0])
+    return front_end.fitted(
+        features.vectors.rows[place_in_word(features.vectors, spans) > 0], training_set.plenty
+    )
 
 
 def _sample_frames(
