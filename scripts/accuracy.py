@@ -78,7 +78,7 @@ def tasks() -> None:
 
 
 def families() -> None:
-    names = ["fsdd", "fsdd-three", "commands"]
+    names = ["fsdd", "fsdd-three", "few-commands"]
     table(
         ["Features", "Emission", *names],
         (

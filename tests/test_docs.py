@@ -21,7 +21,7 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/hmm.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/hmm.md", "docs/textbook.md"])
 def test_python_examples(page, checkout):
     done = subprocess.run(
         [sys.executable, "-c", "".join(blocks(page, "python"))], capture_output=True
@@ -30,8 +30,9 @@ def test_python_examples(page, checkout):
 
 
 def test_command_line_examples(checkout):
+    pages = "cli", "sentences", "textbook"
     script = f'asr() {{ "{sys.executable}" -m asr "$@"; }}\n' + "".join(
-        blocks("docs/cli.md", "sh") + blocks("docs/sentences.md", "sh")
+        block for page in pages for block in blocks(f"docs/{page}.md", "sh")
     )
     done = subprocess.run(["sh", "-ec", script], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

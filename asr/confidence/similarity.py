@@ -39,7 +39,8 @@ class Scales(NamedTuple):
 
 
 _SHARPER = 0.8  # log odds that heavier cepstra add to any sound, through its margin and lift
-DECISION = Decision(threshold=0.5, pause_activity=0.3, in_stream=-1.5, anywhere=-2.2)
+_SYNTHESIZED = 0.6  # such takes are spoken so plainly that near words match them too
+DECISION = Decision(threshold=0.5, pause_activity=0.3, in_stream=-1.5, anywhere=-2.7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,9 @@ class SimilarityConfidence(Confidence):
     kind = "similarity"
 
     @classmethod
-    def of(cls, directions: Array, plenty: float) -> Self:
-        """`plenty` is as in `Learned.fitted`."""
-        constant = Weights().constant - _SHARPER * plenty
+    def of(cls, directions: Array, plenty: float, synthesized: float) -> Self:
+        """`plenty` is as in `Learned.fitted`, and `synthesized` the share of such takes."""
+        constant = Weights().constant - _SHARPER * plenty - _SYNTHESIZED * synthesized
         return cls(DECISION, Checks(), directions, Weights(constant))
 
     @classmethod

@@ -65,5 +65,8 @@ class Keywords:
 
     def hear(self, words: list[TimedWord], last: bool) -> list[Heard]:
         odds = self._judge.model.confidence.decision.anywhere
-        found = (examine(self._judge, self._spotter, word, 0, False) for word in words)
+        found = (
+            examine(self._judge, self._spotter, word, 0, patient=False, afresh=True)
+            for word in words
+        )
         return [heard.with_odds(odds) for heard in found if heard]

@@ -30,11 +30,12 @@ class Heard(NamedTuple):
 
 
 def examine(
-    judge: Judge, spotter: Spotter, word: TimedWord, since: int, patient: bool
+    judge: Judge, spotter: Spotter, word: TimedWord, since: int, patient: bool, afresh: bool = False
 ) -> Heard | None:
     """Sound before the frame `since` is left out.
 
     If `patient`, there is no answer while something loud after the word may yet prove to be speech.
+    If `afresh`, a word that runs into other speech is heard again without it, as it was trained.
     """
     checks, frames_in = judge.model.confidence.checks, judge.frames_in
     first = min(max(word.start - frames_in(checks.talk_seconds), since, spotter.oldest), word.start)
@@ -47,9 +48,12 @@ def examine(
         return None
     preceded = bool(talk[max(start - frames_in(checks.before_seconds), 0) : start].sum() > most)
     followed, margin = bool(talk[end:].sum() > most), frames_in(MARGIN_SECONDS)
+    followed |= bool(afresh and talk[end:].sum() + coming > most)  # there is no time to make sure
     left = start if preceded else max(start - margin, 0)
     right = end if followed else min(end + margin, len(talk))
-    (verdict,) = judge.stretches(frames, np.array([left]), np.array([right]))
+    (verdict,) = judge.stretches(
+        frames, np.array([left]), np.array([right]), afresh=afresh and followed
+    )
     if word.word == FILLER:
         verdict = verdict.ruled_out(Reason.NOT_A_KNOWN_WORD)
     before = talk[:start].sum() / frames_in(1)

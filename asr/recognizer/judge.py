@@ -75,10 +75,18 @@ class Judge:
         ]
 
     def stretches(
-        self, frames: Frames, starts: Array, ends: Array, chosen: Array | None = None
+        self,
+        frames: Frames,
+        starts: Array,
+        ends: Array,
+        chosen: Array | None = None,
+        afresh: bool = False,
     ) -> list[Verdict]:
-        """Each stretch of rows as one word: its `chosen` one, or else the best."""
-        if not self.model.front_end.levels_each_clip:
+        """Each stretch of rows as one word: its `chosen` one, or else the best.
+
+        With `afresh`, its features are computed again, without the sound around it.
+        """
+        if not (afresh or self.model.front_end.levels_each_clip):
             return self._words(frames.cut(starts, ends), chosen)[0]
         spectra = Packed(frames.powers[runs(starts, ends - starts)], bounds_of(ends - starts))
         verdicts: list[Verdict] = []

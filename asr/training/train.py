@@ -86,10 +86,13 @@ def fit(
     for text in notes:
         note(text)
     progress("calibrating", 0, 1)
+    summary = training_set.summary(trained.history)
     confidence: Confidence
     if isinstance(front_end, Learned):
         confidence = SimilarityConfidence.of(
-            state_directions(trained.models, front_end, examples, jobs), training_set.plenty
+            state_directions(trained.models, front_end, examples, jobs),
+            training_set.plenty,
+            summary.synthesized / sum(summary.takes),
         )
     elif not settings.rejection:
         confidence = UNFITTED
@@ -111,7 +114,7 @@ def fit(
         front_end=front_end,
         hmms=trained.models,
         confidence=confidence,
-        summary=training_set.summary(trained.history),
+        summary=summary,
         fingerprints=training_set.fingerprints,
     )
     return Recognizer(model)
