@@ -39,7 +39,7 @@ class Decision(NamedTuple):
     in_stream: _LogOdds = -2.2
     anywhere: _LogOdds = 0.0
     # Neighbours blur a word's edges, and vouch for it: this much for each sure one, up to so many.
-    in_sentence: _LogOdds = 2.0
+    in_sentence: _LogOdds = 3.0
     most_vouching: Positive = 3.0
 
 

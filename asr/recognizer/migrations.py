@@ -100,7 +100,7 @@ def from_version_1(leaves: dict[str, Any]) -> dict[str, Any]:
                 "brief_frames": 12,
                 "in_stream": -2.2,
                 "anywhere": 0.0,
-                "in_sentence": 2.0,
+                "in_sentence": 3.0,
                 "most_vouching": 3.0,
             },
             "checks": {

@@ -38,13 +38,13 @@ def recognition(name: str, manifest: Path, files: list[str], peer: Peer) -> None
     with threadpool_limits(1):
         peer.recognize(files[0])
         theirs = cpu_seconds(lambda: list(map(peer.recognize, files)), 1) / len(files)
-        for emission in ("gmm", "discrete"):
-            model = asr.train(manifest, emission=emission)
+        for features in ("learned", "mfcc"):
+            model = asr.train(manifest, features=features)
             ours = cpu_seconds(lambda m=model: list(m.recognize_many(files, jobs=1)))
-            ratio(f"WAV to word, {name}, {emission}", ours / len(files), theirs)
-            if emission == "gmm":
+            ratio(f"WAV to word, {name}, {features}", ours / len(files), theirs)
+            if features == "learned":
                 ours = cpu_seconds(lambda m=model: list(map(m.recognize, files)))
-                ratio(f"One clip a call, {name}", ours / len(files), theirs)
+                ratio(f"One clip per call, {name}", ours / len(files), theirs)
 
 
 def peers(fsdd: Path, work: Path) -> None:

@@ -1,7 +1,7 @@
 """Rebuild the encoder: `python scripts/encoder/build.py CORPORA WORK OUTPUT [HELD_OUT.csv ...]`.
 
 CORPORA has the subfolders that models/README.md lists. The speakers of the HELD_OUT manifests are
-left out. Each step keeps its result in WORK (12 GB), and a second run carries on from there.
+left out. Each step keeps its result in WORK (17 GB), and a second run carries on from there.
 """
 
 import csv
