@@ -1,8 +1,10 @@
 """Raw samples, and WAVs whose headers cannot be trusted, passed on as soon as they arrive."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -36,6 +38,7 @@ ENCODINGS = {
 _UNKNOWN_LENGTH = 0x7F000000  # programs that write to a pipe put this or more in the header
 _MAX_HEADER = 1 << 24
 _BLOCK_BYTES = 1 << 16
+_PLAIN = re.compile(rb"RIFF....WAVEfmt \x10\0\0\0\x01\0(..)(....).{6}\x10\0data(....)", re.DOTALL)
 
 
 class Pipe:
@@ -73,6 +76,22 @@ def raw_stream(name: str, pipe: Pipe, rate: int, encoding: str) -> Stream:
     """Mono samples with no header."""
     check_format(name, rate)
     return Stream(rate, _blocks(name, pipe, _Header(rate, 1, ENCODINGS[encoding], 0, None)))
+
+
+def plain_wav_stream(name: str, file: IO[bytes], start: bytes, size: int) -> Stream | None:
+    """The usual 16-bit file, if it is one. Opening it with libsndfile takes a third of the time
+    from file to word.
+    """
+    if not (match := _PLAIN.match(start)):
+        return None
+    channels, rate, length = map(partial(int.from_bytes, byteorder="little"), match.groups())
+    if not (channels and length == size - match.end() and length % (2 * channels) == 0):
+        return None
+    check_format(name, rate, channels)
+    file.seek(match.end())
+    parts = iter(partial(file.read, _BLOCK_BYTES * channels), b"")
+    blocks = (as_floats(name, np.frombuffer(part, "<i2").reshape(-1, channels)) for part in parts)
+    return Stream(rate, blocks, length / (2 * channels * rate))
 
 
 def wav_stream(name: str, pipe: Pipe) -> Stream | None:
