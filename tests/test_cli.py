@@ -179,3 +179,18 @@ def test_a_wrong_choice_is_a_wrong_command_line(cli):
     status, _, err = cli("train", TEST, "-o", "m.asr", "--emission", "neural")
     assert status == 2
     assert "gmm" in err
+
+
+def test_json_is_utf_8_in_any_locale_and_inert(tmp_path):
+    words = {"éteins": [TEST / "1_m3_0.wav"], "\u202eup\x9b": [TEST / "2_m3_0.wav"]}
+    asr.train(words).save(tmp_path / "m")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = run_asr("recognize", *words["éteins"], "-m", tmp_path / "m", "--json", env=ascii_only)
+    assert '"word": "éteins"'.encode() in done.stdout
+    assert rb"\u202eup\u009b" in done.stdout
+
+
+def test_adapt_does_not_write_over_its_model(cli, model_path):
+    before = model_path.read_bytes()
+    assert "also an input" in cli("adapt", TEST, "-m", model_path, "-o", model_path)[2]
+    assert model_path.read_bytes() == before

@@ -9,7 +9,7 @@ import asr
 from asr.arrays import Packed
 from asr.audio import Clip
 from asr.features import Features
-from asr.features.encoder import Inputs, input_steps
+from asr.features.encoder import SPAN, Inputs, input_steps
 from asr.features.learned import BANDS, Learned
 
 
@@ -20,11 +20,10 @@ def powers_of(front_end, samples):
 def test_the_two_forward_passes_agree(rng):
     torch = pytest.importorskip("torch", reason="needs the extra `encoder`")
     from export import converted
-    from student import tensors
-    from train import untrained
+    from student import Student, tensors
 
     torch.manual_seed(0)
-    student = untrained()
+    student = Student(SPAN * (BANDS + 2), 128)
     for layer in [student.output, *(block.project for block in student.blocks)]:
         torch.nn.init.normal_(layer.weight, std=0.03)
     encoder = converted(student, np.eye(len(student.output.bias) // 2))

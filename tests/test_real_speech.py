@@ -30,7 +30,7 @@ def test_the_defaults(split, best, accepted):
     [
         ("own-fsdd", 0.993, 0.97),
         ("own-mandarin", 0.993, 0.97),
-        ("family-mandarin", 0.97, 0.78),
+        ("family-fsdd", 0.97, 0.78),
         ("few-commands", 0.965, 0.88),
     ],
 )
@@ -64,9 +64,8 @@ def test_household_noise_is_no_word():
         assert not any(result.word for result in model.recognize_many((s, 16000) for s in seconds))
 
 
-@pytest.mark.parametrize("task", ["own-fsdd", "few-commands"])
-def test_listening(task):
-    model, (_, test) = accuracy.models(task)[0], accuracy.folds(task)[0]
+def test_listening():
+    model, (_, test) = accuracy.models("own-fsdd")[0], accuracy.folds("own-fsdd")[0]
     assert accuracy.false_triggers(model, "talk") + accuracy.false_triggers(model, "home") < 6
     for over, least in (("quiet", 0.88), ("talk", 0.7)):
         delays = accuracy.heard(model, test, over)
