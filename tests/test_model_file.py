@@ -95,7 +95,9 @@ def test_a_full_disk_keeps_the_previous_model(model_path, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, stop):
     (tmp_path / "m.asr").write_bytes(model_path.read_bytes())
-    code = f"import asr, os; os.fsync = lambda _: os.kill(os.getpid(), {stop})\n"
+    # A background job inherits an ignored SIGINT.
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    code += f"import asr, os; os.fsync = lambda _: os.kill(os.getpid(), {stop})\n"
     code += "asr.load().save('m.asr')"
     assert (
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode
