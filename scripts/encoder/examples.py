@@ -27,6 +27,8 @@ EMPHASIS = {
 }
 SIZE, TEMPO = 0.085, (-0.35, 0.22)  # log ratios: a deviation; a range
 WHISPERED_SHARE = 0.03
+# Tools that trim by loudness take a word's faint ends with the silence. Decibels under the peak.
+TRIMMED_SHARE, TRIMMED_DECIBELS = 0.3, (10, 28)
 # The pitch axes: the mean over some frames less that over others, and the size of a plain change.
 CONTOURS = ((0, 3), (-3, 0), 0.09), ((0, 8), (-8, 0), 0.17), ((-1, 1), (-30, 10), 0.2)
 _FADE = np.linspace(0, 1, 80, dtype=np.float32)
@@ -147,6 +149,13 @@ class Examples:
                 first, last = near.tolist() if near[1] - near[0] >= 10 else (first, last)
         elif rng.random() < 0.5 and len(active) > 9:
             first, last = active[0] + rng.integers(2), active[-1] + 1
+        if not padded and rng.random() < TRIMMED_SHARE:
+            powers = disturb.envelope(
+                np.float32(self._samples[recording][HOP * first : HOP * last])
+            )
+            least = powers.max() * 10 ** (-rng.uniform(*TRIMMED_DECIBELS) / 10)
+            start, end = first + np.flatnonzero(powers >= least)[[0, -1]]
+            first, last = (start, end + 1) if end - start >= 10 else (first, last)
         lead, tail = (rng.integers(28, size=2) * padded).tolist()
         return first, last, lead, tail
 

@@ -32,7 +32,7 @@ class Losses(NamedTuple):
     phone: float = 0.3
     neighbours: float = 0.15  # the phones before and after
     length: float = 0.5  # of the phonetic part: 1 in speech and otherwise 0
-    contours: float = 0.4
+    contours: float = 0.7
 
 
 class Objective(nn.Module):

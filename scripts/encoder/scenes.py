@@ -10,7 +10,7 @@ from scipy import ndimage
 from asr.features.encoder import Inputs
 
 # How often each other sound is there, and how many decibels under the speech.
-OTHERS = {"talk": (0.42, (6, 20)), "noise": (0.33, (3, 22)), "music": (0.05, (4, 22))}
+OTHERS = {"talk": (0.42, (5, 20)), "noise": (0.33, (3, 22)), "music": (0.05, (4, 22))}
 HISS, FAINT_HISS = (0.55, (4, 35)), (0.6, (32, 60))
 ROOM_SHARE = 0.5
 EFFECTS = (disturb.clipped, 0.05), (disturb.gated, 0.06), (disturb.coded, 0.035)

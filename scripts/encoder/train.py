@@ -22,8 +22,8 @@ class Recipe(NamedTuple):
     shape: Shape = Shape()
     weights: Losses = Losses()
     steps: int = 18_000
-    batch_frames: int = 4096  # each is heard twice
-    muon_rate: float = 0.007
+    batch_frames: int = 6144  # each is heard twice
+    muon_rate: float = 0.006
     adam_rate: float = 0.002
     weight_decay: float = 0.03
 
