@@ -39,6 +39,14 @@ def model_path(recognizer, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    from browsers import launched
+
+    with launched(request.param) as running:
+        yield running
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Runs the command in this process, and returns its status, output and errors."""

@@ -15,9 +15,9 @@ from asr.server.limits import Limits
 
 
 @contextlib.contextmanager
-def serving(folder=None, model=None, token=None, **limits):
+def serving(folder=None, model=None, token=None, port=0, **limits):
     """Gives an HTTP client, with the WebSocket address as `ws` and Wyoming's as `wyoming`."""
-    server = Server(folder, model, "127.0.0.1", 0, 0, token, Limits(**limits))
+    server = Server(folder, model, "127.0.0.1", port, 0, token, Limits(**limits))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

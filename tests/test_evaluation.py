@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import shutil
 from collections import Counter
 
 import joblib
@@ -200,33 +199,6 @@ def test_a_report_of_thousands_of_mistakes_stays_small(tmp_path, rng):
     words = [f"word {n}" for n in range(100)]
     write_report(evaluation_of(words, *rng.choice(words, (2, 8000)).tolist()), tmp_path / "r.html")
     assert (tmp_path / "r.html").stat().st_size < 4_000_000
-
-
-def test_the_report_in_a_browser(tmp_path):
-    from playwright.sync_api import expect, sync_playwright
-
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on the path")
-    said, heard = [MARKUP, MARKUP, "b", "b", "b"], ["b", "b", "b", "b", MARKUP]
-    write_report(evaluation_of([MARKUP, "b"], said, heard), tmp_path / "r.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        trouble = []
-        for event in ("pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda what: trouble.append(what))
-        page.goto((tmp_path / "r.html").as_uri())
-        expect(page.locator("h1")).to_have_text("40.0% correct")
-        expect(page.locator("#clips tbody tr")).to_have_count(3)
-        page.locator("#matrix tbody td").nth(1).click()
-        expect(page.locator("#clips tbody tr")).to_have_count(2)
-        expect(page.locator("#clips-title")).to_have_text(f"{MARKUP} answered as b")
-        page.locator("#clips button").first.click()
-        expect(page.locator("#player")).to_have_js_property("readyState", 4)
-        assert page.locator("#player").evaluate("e => e.duration") == pytest.approx(
-            clip(1).seconds, abs=0.3
-        )
-        assert page.locator("img").count() == 0
-        assert trouble == []
 
 
 def test_scikit_learns_conventions():

@@ -21,7 +21,8 @@ from websockets.sync.client import connect
 
 import asr
 from asr.audio import Clip, load
-from asr.recording.word_folders import WordFolders, wav_bytes
+from asr.recording.take_files import wav_bytes
+from asr.recording.word_folders import WordFolders
 
 SEVEN = DIGITS / "test" / "7_f3_0.wav"
 GRAMMAR = "#JSGF V1.0; grammar g; public <a> = 4 2 {answer} | 2 4;"

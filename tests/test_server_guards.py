@@ -12,7 +12,8 @@ from serving import serving, until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from asr.recording.word_folders import WordFolders, wav_bytes
+from asr.recording.take_files import wav_bytes
+from asr.recording.word_folders import WordFolders
 from asr.server import Server
 from asr.server.access import Access
 from asr.server.limits import Limits

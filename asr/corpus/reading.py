@@ -65,6 +65,11 @@ def read_corpus(
     if not corpus.utterances:
         why = f" ({corpus.notes[0]})" if corpus.notes else ""
         raise CorpusError(f"there are no recordings in the data{why}")
+    spelled = {label(word): word for word in vocabulary}  # as a model has them
+    corpus.utterances[:] = [
+        one._replace(word=spelled[one.word]) if one.word in spelled and not one.text else one
+        for one in corpus.utterances
+    ]
     corpus.utterances[:] = [
         one._replace(variant=SYNTHESIZED) if is_synthesized(one.source) else one
         for one in corpus.utterances

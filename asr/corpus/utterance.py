@@ -20,6 +20,13 @@ MARKER = re.compile(
     r"|(?<!\S)(?:!\w+|\+\+\w+\+\+|sil|sp|spn|nsn|pau|h#|sent[-_](?:start|end))(?!\S)",
     re.IGNORECASE,
 )
+_SPACES = re.compile("[\t \xa0\u1680\u2000-\u200a\u202f\u205f\u3000]+")
+# Soft hyphens, spaces of no width, and marks of direction, as copying and pasting leaves them.
+_INVISIBLE = re.compile(
+    "[\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+    # Persian, Indian scripts and emoji need the joiners, but only between their own characters.
+    "|(?<![^ -\u052f])[\u200c\u200d]+|[\u200c\u200d]+(?![^ -\u052f])"
+)
 _TOKEN = re.compile(rf"({MARKER.pattern})|([^\s,，、]+)", re.IGNORECASE)
 
 
@@ -34,8 +41,11 @@ def count_recorded(sources: Iterable[Source]) -> int:
 
 
 def label(text: object) -> str:
-    """A word or speaker in its one spelling: accents composed, no space at the ends."""
-    return unicodedata.normalize("NFC", str(text)).strip()
+    """A word or speaker in its one spelling.
+
+    Its accents are composed, it has nothing invisible, and one plain space parts its words.
+    """
+    return unicodedata.normalize("NFC", _SPACES.sub(" ", _INVISIBLE.sub("", str(text)))).strip()
 
 
 class Utterance(NamedTuple):

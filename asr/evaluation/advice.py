@@ -12,7 +12,7 @@ _GOOD_RECALL = 0.9
 
 
 def needing_takes(recorded: Mapping[str, int], evaluation: Evaluation | None) -> dict[str, str]:
-    """Each such word with the reason, given its number of recorded takes and a cross-validation."""
+    """Each such word with the reason, given its usable recorded takes and a cross-validation."""
     advice = {}
     for word in (word for word in recorded if word not in NEGATIVES):
         own = [one for one in evaluation.outcomes if one.truth == word] if evaluation else []
@@ -21,6 +21,8 @@ def needing_takes(recorded: Mapping[str, int], evaluation: Evaluation | None) ->
             rivals = [answer for answer, _ in mistakes.most_common() if answer != NO_WORD]
             how = f"heard as {listing(rivals, 3)}" if rivals else "rejected"
             advice[word] = f"{mistakes.total()} of {count(len(own), 'take')} missed: {how}"
+        elif not recorded[word]:
+            advice[word] = f"only synthesized takes, which cannot test it; record {RECORDED_TAKES}"
         elif recorded[word] < RECORDED_TAKES:
             advice[word] = f"{count(recorded[word], 'recorded take')}; aim for {RECORDED_TAKES}"
     return advice

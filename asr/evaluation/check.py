@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.audio import name_of
-from asr.corpus import NOISE, Data, read_corpus
+from asr.audio import Source, name_of
+from asr.corpus import NEGATIVES, NOISE, Data, read_corpus
 from asr.decoding import FILLER
+from asr.features.learned import Learned
 from asr.model.settings import Settings
 from asr.training.progress import Progress, quiet
 from asr.training.reading import read_takes
@@ -19,13 +20,18 @@ from asr.training.train import fit
 from asr.verifier.training_data import FOLDS
 
 _CLEAR_MARGIN = 40.0  # log likelihood by which another word must win
+_LEAST_SPEECH_SECONDS = 0.06
+
+
+class Suspect(NamedTuple):
+    source: Source
+    kind: str  # unreadable, silent, clipped, duplicated, noise or mislabelled
+    detail: str
 
 
 class Problem(NamedTuple):
     path: str
-    kind: (
-        str  # unreadable, silent, clipped, duplicated, mislabelled; or misfit, of labels as a whole
-    )
+    kind: str  # as in `Suspect`; or misfit, of the labels as a whole
     message: str
 
 
@@ -49,10 +55,9 @@ def check(
     """
     corpus = read_corpus(data, pattern=pattern)
     takes = read_takes(corpus, Settings(), jobs, progress)
-    problems = [Problem(name_of(u.source), "unreadable", error) for u, error in takes.unreadable]
-    problems += [
-        Problem(name, kind, f"{name}: {detail}")
-        for name, kind, detail in [*_faults(takes), *_mislabelled(takes, jobs, progress)]
+    problems = [
+        Problem(name_of(source), kind, f"{name_of(source)}: {detail}")
+        for source, kind, detail in suspects(takes, jobs, progress)
     ]
     everything = [*takes.utterances, *(utterance for utterance, _ in takes.unreadable)]
     words = Counter(word for utterance in everything for word in utterance.labels)
@@ -61,20 +66,46 @@ def check(
     return Findings(dict(words), dict(speakers), problems, takes.notes)
 
 
-def _faults(takes: Takes) -> Iterator[tuple[str, str, str]]:
+def suspects(takes: Takes, jobs: int | None, progress: Progress) -> Iterator[Suspect]:
+    for utterance, error in takes.unreadable:
+        yield Suspect(
+            utterance.source, "unreadable", error.removeprefix(f"{name_of(utterance.source)}: ")
+        )
+    yield from _faults(takes)
+    noises = _not_speech(takes)
+    for i in noises:
+        yield Suspect(takes.utterances[i].source, "noise", "sounds like a noise, not like speech")
+    named = set(map(takes.name, noises))
+    yield from (one for one in _mislabelled(takes, jobs, progress) if name_of(one[0]) not in named)
+
+
+def _faults(takes: Takes) -> Iterator[Suspect]:
     first: dict[int, int] = {}
     for i, fingerprint in enumerate(takes.fingerprints.tolist()):
+        source = takes.utterances[i].source
         if (fault := takes.faults[i]) and takes.words[i] not in NOISE:
-            yield takes.name(i), "silent", fault
+            yield Suspect(source, "silent", fault)
         elif takes.clipped[i]:
-            yield takes.name(i), "clipped", "clipped"
+            yield Suspect(source, "clipped", "clipped")
         if not fault and (twin := first.setdefault(fingerprint, i)) != i:
-            yield takes.name(i), "duplicated", f"the same audio as {takes.name(twin)}"
+            yield Suspect(source, "duplicated", f"the same audio as {takes.name(twin)}")
 
 
-def _mislabelled(
-    takes: Takes, jobs: int | None, progress: Progress
-) -> Iterator[tuple[str, str, str]]:
+def _not_speech(takes: Takes) -> list[int]:
+    """A word may be a clap or a whistle, but then several of its takes are, and most."""
+    front_end, frames = takes.front_end, list[int]()
+    assert isinstance(front_end, Learned)
+    for spectra in takes.spectra.batches(1 << 13):
+        vectors = front_end.extract(spectra).vectors
+        frames += np.add.reduceat(front_end.is_speech(vectors.rows), vectors.bounds[:-1]).tolist()
+    judged = takes.usable & ~np.isin(takes.words, list(NEGATIVES))
+    noisy = judged & (np.array(frames) < takes.analyzer.frames_in(_LEAST_SPEECH_SECONDS))
+    noises, spoken = Counter(takes.words[noisy]), Counter(takes.words[judged & ~noisy])
+    odd = {word for word, n in noises.items() if n <= max(spoken[word], 2)}
+    return [i for i in np.flatnonzero(noisy).tolist() if takes.words[i] in odd]
+
+
+def _mislabelled(takes: Takes, jobs: int | None, progress: Progress) -> Iterator[Suspect]:
     """Takes that models trained without them hear as another word."""
     usable = compress(takes.utterances, takes.usable)
     if len(vocabulary_of(word for utterance in usable for word in utterance.labels)) < 2:
@@ -95,4 +126,4 @@ def _mislabelled(
                     detail = f"labelled {words[word]}, sounds like {words[scores[at].argmax()]}"
                     found.append((int(clips.takes[real[at]]), detail))
     for take, detail in sorted(found):
-        yield training_set.takes.name(take), "mislabelled", detail
+        yield Suspect(training_set.takes.utterances[take].source, "mislabelled", detail)

@@ -54,7 +54,7 @@ def crossval(
     progress: Progress = quiet,
     **options: Any,
 ) -> Evaluation:
-    """Test every clip on a model trained without it.
+    """Test every clip on a model trained without it. Those that training leaves out are skipped.
 
     Args:
         by: What to hold out; by default speakers if they are known, and otherwise takes.
@@ -74,7 +74,7 @@ def crossval(
 
 
 def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
-    tested = np.array(
+    tested = takes.usable & np.array(
         [
             u.word not in NOISE and len(u.text) < 2 and u.variant != SYNTHESIZED
             for u in takes.utterances
@@ -148,7 +148,8 @@ def run_trials(
         own = done[at * len(masks) : (at + 1) * len(masks)]
         results = {i: result for fold in own for i, result in fold.results.items()}
         outcomes = [Outcome.of(takes.utterances[i], results[i]) for i in sorted(results)]
-        notes = [*takes.notes, *dict.fromkeys(note for fold in own for note in fold.notes)]
+        notes = [*takes.notes, *(f"left out {why}" for _, why in takes.unusable)]
+        notes += dict.fromkeys(note for fold in own for note in fold.notes)
         if lacking := {word for fold in own for word in fold.lacking}:
             notes.append(
                 f"{count(len(lacking), 'word')} had no training takes in some fold, so counted "

@@ -12,7 +12,7 @@ from typing import Any
 
 import soundfile
 
-from asr.audio import Clip, Source, Stretch, load_in_groups, name_of
+from asr.audio import MAX_SECONDS, Clip, Source, Stretch, load_in_groups, name_of
 from asr.evaluation.metrics import NO_WORD, Evaluation, Outcome
 from asr.evaluation.tune import Tuning
 from asr.util.errors import AudioError
@@ -20,8 +20,8 @@ from asr.util.output import TABLE_HEADER, Destination, write_result
 from asr.util.text import printable
 
 _AUDIO_BYTES = 3_000_000  # of all the embedded sound
-_CLIP_SECONDS = 8.0
 _LISTED, _PLAYED = 5_000, 800  # clips
+_AT_A_TIME = 100  # clips, whose samples are held
 _CORRECT_PER_WORD = 30  # listed; the first two can be played
 
 
@@ -93,12 +93,16 @@ def _clips(evaluation: Evaluation) -> list[dict[str, Any]]:
         seen[cell] += 1
     ranked.sort(key=lambda item: (item[2].correct, item[0]))
     wanted = [at for at, (turn, _, one) in enumerate(ranked) if turn < 2 or not one.correct]
-    loaded = _sounds({at: ranked[at][2].source for at in wanted[:_PLAYED]})
+    sounds, room = dict[int, str](), _AUDIO_BYTES
+    for first in range(0, min(len(wanted), _PLAYED), _AT_A_TIME):
+        some = wanted[first:][:_AT_A_TIME] if room > 0 else []
+        loaded = _sounds({at: ranked[at][2].source for at in some})
+        for at in some:
+            sounds[at] = _mp3(clip) if room > 0 and (clip := loaded[at]) else ""
+            room -= len(sounds[at])
 
-    clips, room = [], _AUDIO_BYTES
+    clips = []
     for at, (_, cell, outcome) in enumerate(ranked[:_LISTED]):
-        sound = _mp3(clip) if room > 0 and (clip := loaded.get(at)) else ""
-        room -= len(sound)
         clips.append(
             {
                 "cell": cell,
@@ -106,7 +110,7 @@ def _clips(evaluation: Evaluation) -> list[dict[str, Any]]:
                 "speaker": outcome.speaker,
                 "confidence": round(outcome.confidence, 3),
                 "reason": outcome.reason,
-                "sound": sound,
+                "sound": sounds.get(at, ""),
             }
         )
     return clips
@@ -120,7 +124,7 @@ def _sounds(sources: dict[int, Source]) -> dict[int, Clip | None]:
         return (str(source.path), source.start) if isinstance(source, Stretch) else ("", at)
 
     order = sorted(sources, key=place)
-    groups = load_in_groups([sources[at] for at in order], [_CLIP_SECONDS] * len(order))
+    groups = load_in_groups([sources[at] for at in order], [MAX_SECONDS] * len(order))
     return dict(zip(order, map(_narrow, chain.from_iterable(groups)), strict=True))
 
 
@@ -129,7 +133,7 @@ def _narrow(clip: Clip | AudioError) -> Clip | None:
     if isinstance(clip, AudioError):
         return None
     rate = 8000 if clip.rate <= 8000 else 16000
-    return Clip(clip.at(rate)[: int(_CLIP_SECONDS * rate)], rate)
+    return Clip(clip.at(rate), rate)
 
 
 def _mp3(clip: Clip) -> str:

@@ -47,9 +47,16 @@ class Commands:
                 self._row.append(detection)
             else:
                 done, self._row, self._since = [*done, *self._row, detection], [], word.end
-        if self._row and (last or self._spotter.oldest > self._row[-1].end):
+        if self._row and (last or not self._may_go_on()):
             done += self._abandon()
         return done
+
+    def _may_go_on(self) -> bool:
+        """Whether a word that follows the row closely may still be found."""
+        spotter, end = self._spotter, self._row[-1].end
+        gap = self._judge.frames_in(self._judge.model.confidence.checks.after_seconds)
+        coming = self._words or min(spotter.under_way(), spotter.now - gap) <= end + gap
+        return bool(coming) and spotter.oldest <= end
 
     def _abandon(self) -> list[Detection]:
         """The row turned out to be part of longer speech."""

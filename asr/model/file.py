@@ -144,4 +144,5 @@ def _summary(saved: Saved, n_words: int) -> Summary:
         history=tuple(map(float, saved["history"])),
         adaptations=int(saved["adaptations"]),
         synthesized=int(saved["synthesized"]),
+        digest=int(saved["digest"]),
     )

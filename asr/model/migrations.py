@@ -131,6 +131,7 @@ def _from_version_2(leaves: Leaves) -> Leaves:
     It does not say which chains adapting added, so all count as trained, and stay.
     """
     tree: Tree = {"handicaps": np.zeros(len(leaves["topology.sizes"])), "added_chains": 0}
+    tree["summary"] = {"digest": 0}
     leaves = {_RENAMED_IN_3.get(name, name): value for name, value in leaves.items()}
     if "front_end.encoder.depth" in leaves:
         depth = min(leaves["front_end.encoder.depth"], len(leaves))

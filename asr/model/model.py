@@ -22,6 +22,7 @@ class Summary:
     history: tuple[float, ...]  # log likelihood per frame at each Baum-Welch iteration
     adaptations: int = 0
     synthesized: int = 0  # of the takes
+    digest: int = 0  # of all the recordings with their labels; 0 if it is not known
 
 
 @dataclass(frozen=True, eq=False)

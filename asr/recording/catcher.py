@@ -10,6 +10,7 @@ from asr.audio.samples import as_floats, mix
 from asr.features.endpoints import FLOOR_SPAN, HOP_SECONDS, MARGIN, Endpointer
 from asr.features.mfcc import Mfcc
 from asr.util.arrays import Array, Packed
+from asr.util.errors import AudioError
 
 _PATIENCE = round(5.0 / HOP_SECONDS)  # frames, for a take to begin
 _LONGEST = round(MAX_SECONDS / HOP_SECONDS) - 2 * MARGIN
@@ -32,13 +33,22 @@ class TakeCatcher:
         self._levels = np.empty((0, 2), np.float32)
 
     def catch(self, blocks: Iterator[Array], pause_seconds: float) -> Take | None:
-        """None if nothing is said. Any pause up to `pause_seconds` is part of the take."""
+        """None if nothing is said. Any pause up to `pause_seconds` is part of the take.
+
+        Raises:
+            AudioError: As `blocks` does, unless a take has just ended.
+        """
         hop, drop = self._analyzer.hop, max(len(self._levels) - FLOOR_SPAN, 0)
         self._samples, self._peaks = self._samples[drop * hop :], self._peaks[drop * hop :]
         self._levels = self._levels[drop:]
         prompted = len(self._levels)
         while True:
-            self._absorb(blocks)
+            try:
+                self._absorb(blocks)
+            except AudioError:
+                if not pause_seconds:
+                    raise
+                pause_seconds = 0  # look once more, with no wait for a phrase's rest
             now, found = len(self._levels), self._look(prompted)
             if len(found) == 0:
                 if now - prompted > _PATIENCE:

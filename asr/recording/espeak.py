@@ -53,6 +53,12 @@ def run(arguments: Sequence[str], text: str) -> str:
     return done.stdout
 
 
+def languages() -> dict[str, str]:
+    """Each language's code, with its English name."""
+    rows = (row.split() for row in run(["--voices"], "").splitlines()[1:])
+    return {"en": "English"} | {row[1]: row[3].replace("_", " ").strip() for row in rows}
+
+
 @lru_cache
 def voice_of(language: str) -> str:
     """The voice that speaks a language, under a name that takes a `+VARIANT`.

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from asr.audio import Clip, Stream
 from asr.audio.samples import FULL_SCALE, mix
 from asr.corpus.utterance import BACKGROUND_NOISE, NEGATIVES, count_recorded
 from asr.recording.catcher import TakeCatcher
+from asr.recording.take_files import word_identity
 from asr.recording.word_folders import WordFolders, word_in
 from asr.util.errors import AudioError
 from asr.util.limits import LONGEST_PAUSE_SECONDS
@@ -40,12 +41,17 @@ class Prompt(NamedTuple):
 
 
 class Recorder:
-    """Creates the folder, and works out which takes it lacks."""
+    """Creates the folder, and works out which takes it lacks. With `more`, none counts as made."""
 
-    def __init__(self, folder: str | os.PathLike[str], words: Iterable[str], takes: int) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], words: Iterable[str], takes: int, more: bool = False
+    ) -> None:
         words = list(dict.fromkeys(word_in(folder, word) for word in words))
         self._folders, self.takes = WordFolders(folder), takes
-        done = {word: count_recorded(self._folders.takes(word).values()) for word in words}
+        done = {w: 0 if more else count_recorded(self._folders.takes(w).values()) for w in words}
+        # A word may be renamed while it is being recorded.
+        homes = {word: self._folders.folder(word) for word in words}
+        self._known = {word: word_identity(home) for word, home in homes.items() if home.is_dir()}
         # The kernels are loaded before anyone speaks.
         TakeCatcher(8000).catch(repeat(np.zeros(80_000)), 0)
         # Round by round, so that the takes of a word are not copies of one another.
@@ -62,8 +68,10 @@ class Recorder:
             room = mix(np.concatenate(blocks))
             if np.ptp(room) > 0:
                 self._folders.add(BACKGROUND_NOISE, Clip(room, stream.rate))
-        for word, number in self.missing:
+        for first_name, number in self.missing:
+            known = self._known.get(first_name, first_name)
             for _ in range(_TRIES):
+                word = word_in(self._folders.root, known)
                 say(Prompt("say", word, number, self.takes))
                 take = catcher.catch(sound, _pause_after(word))
                 if take is None:
@@ -71,7 +79,8 @@ class Recorder:
                 elif take.peak >= FULL_SCALE:
                     say(Prompt("clipped"))
                 else:
-                    self._folders.add(word, take.clip)
+                    saved = self._folders.add(known, take.clip)
+                    self._known[first_name] = word_identity(saved.parent)
                     break
             else:
                 raise AudioError(
@@ -81,8 +90,10 @@ class Recorder:
 
 
 def _endless(stream: Stream) -> Iterator[np.ndarray]:
-    yield from stream.blocks
-    raise AudioError("microphone: the audio stopped; start again to carry on")
+    def stopped() -> np.ndarray:
+        raise AudioError("microphone: the audio stopped; start again to carry on")
+
+    return chain(stream.blocks, iter(stopped, None))
 
 
 def _pause_after(word: str) -> float:

@@ -1,19 +1,18 @@
 """Takes of typed words: which voices say them, and how they fill word folders."""
 
-import io
 import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from asr.audio import Clip
 from asr.corpus.utterance import SYNTHESIZED, is_synthesized
 from asr.model.settings import SYNTHESIZED_TAKES
 from asr.parallel import ordered_map
 from asr.recording import espeak
+from asr.recording.take_files import Tags, tags_of, wav_bytes
 from asr.recording.word_folders import WordFolders, word_in
 from asr.util.errors import SettingsError
 from asr.util.output import write_new
@@ -82,7 +81,7 @@ def _fill(folders: WordFolders, word: str, text: str, language: str, takes: int)
     """Each file's comment says how it was made, so that it is known wherever it is moved."""
     comment = f"espeak-ng {' '.join(dict.fromkeys(_voices(language)))}: {text!r}"
     made = {name: path for name, path in folders.takes(word).items() if is_synthesized(name)}
-    outdated = [name for name, path in made.items() if _comment_of(path) != comment]
+    outdated = [name for name, path in made.items() if tags_of(path).comment != comment]
     numbers = _lacking(made.keys() - outdated, takes)
     clips = list(ordered_map(lambda number: speak(text, language, number), numbers, None))
     if outdated:
@@ -90,7 +89,7 @@ def _fill(folders: WordFolders, word: str, text: str, language: str, takes: int)
         earlier = count(len(outdated), "earlier synthesized take")
         log.warning("moved %s of '%s' to %s", earlier, word, place)
     return [
-        write_new(folders.create(word) / _name(number), _wav(clip, comment))
+        write_new(folders.create(word) / _name(number), wav_bytes(clip, Tags(comment=comment)))
         for number, clip in zip(numbers, clips, strict=True)
     ]
 
@@ -103,19 +102,3 @@ def _lacking(names: set[str], takes: int) -> list[int]:
     """The numbers of the takes to make, which fill the first gaps."""
     gaps = [number for number in range(takes) if _name(number) not in names]
     return gaps[: max(takes - len(names), 0)]
-
-
-def _wav(clip: Clip, comment: str) -> bytes:
-    content = io.BytesIO()
-    with soundfile.SoundFile(content, "w", clip.rate, 1, "PCM_16", format="WAV") as file:
-        file.comment = comment
-        file.write(clip.samples)
-    return content.getvalue()
-
-
-def _comment_of(path: Path) -> str | None:
-    try:
-        with path.open("rb") as content, soundfile.SoundFile(content) as file:
-            return str(file.comment)
-    except (OSError, soundfile.SoundFileError):
-        return None

@@ -1,22 +1,27 @@
 """A folder of word folders, which takes are added to. It trains as it is."""
 
-import io
 import os
 import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import soundfile
-
 from asr.audio import Clip
-from asr.corpus.utterance import NEGATIVES, label
+from asr.corpus.utterance import NEGATIVES, is_synthesized, label
 from asr.corpus.walk import audio_files, is_hidden
+from asr.recording.take_files import (
+    IDENTITY,
+    Tags,
+    tags_of,
+    take_identity,
+    wav_bytes,
+    word_identity,
+)
 from asr.util.errors import MissingError, OutputError, SettingsError
 from asr.util.output import check_writable, move_to_new, write_new
 from asr.util.text import natural_order, printable
@@ -28,6 +33,7 @@ _FORBIDDEN = re.compile(
 )
 _MAX_BYTES = 200
 _SOME = "-takes"  # ends the name of a place in the trash that holds only some of a word
+_STRANGERS = ".other-words"  # in each place: the identities of the words that it is not from
 _lock = threading.RLock()  # for all instances, since several may be open on one folder
 
 
@@ -47,13 +53,6 @@ def folder_name(text: str) -> str:
     return word
 
 
-def wav_bytes(clip: Clip) -> bytes:
-    """As 16-bit WAV, turned down if it is past full scale."""
-    wav, peak = io.BytesIO(), max(abs(clip.samples).max(initial=0), 1)
-    soundfile.write(wav, clip.samples / peak, clip.rate, "PCM_16", format="WAV")
-    return wav.getvalue()
-
-
 @contextmanager
 def _changing() -> Iterator[None]:
     """One change at a time, from looking at the folders to the last write."""
@@ -69,7 +68,7 @@ class Removal(NamedTuple):
 
     name: str  # for `restore`
     word: str
-    takes: list[str]
+    takes: list[str]  # by the names that they were uploaded under, if they were
     whole: bool  # whether the word went, and not only those takes
     time: float  # Unix
 
@@ -78,6 +77,7 @@ class WordFolders:
     """Creates `root` if need be. No take is ever overwritten or erased.
 
     Words and takes are found among those that are there, so no name leads out of the folder.
+    Wherever a name is asked for, an identity will do, and finds its word or take after a rename.
     """
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
@@ -100,9 +100,12 @@ class WordFolders:
         return takes_in(self.folder(word))
 
     def take(self, word: str, name: str) -> Path:
-        if (path := self.takes(word).get(name)) is None:
+        takes = self.takes(word)
+        if IDENTITY.fullmatch(name):
+            return _identified(takes.values(), take_identity, name, "take")
+        if name not in takes:
             raise MissingError(f"{self.folder(word)}: there is no take '{name}'")
-        return path
+        return takes[name]
 
     @_changing()
     def create(self, word: str) -> Path:
@@ -110,9 +113,9 @@ class WordFolders:
         return folder
 
     @_changing()
-    def add(self, word: str, clip: Clip, stem: str = "take") -> Path:
+    def add(self, word: str, clip: Clip, title: str = "") -> Path:
         """As a WAV under the next free number."""
-        return write_new(self.create(word) / f"{stem}01.wav", wav_bytes(clip))
+        return write_new(self.create(word) / "take01.wav", wav_bytes(clip, Tags(title)))
 
     @_changing()
     def rename(self, word: str, new: str) -> None:
@@ -121,9 +124,10 @@ class WordFolders:
             raise SettingsError(f"{name} is for what is not a word; choose another name")
         if (target := self.folder(name)).exists() and not target.samefile(folder):
             raise SettingsError(f"there is already a word '{name}'")
+        own = word_identity(folder)
         folder.rename(self.root / name)
         for deleted in self.trash.glob(f"*{_SOME}/*"):
-            if deleted.name == folder.name:
+            if deleted.name == folder.name and own not in _strangers(deleted.parent):
                 deleted.rename(deleted.with_name(name))
 
     @_changing()
@@ -132,6 +136,8 @@ class WordFolders:
         folder = self._existing(word)
         sources = [folder] if takes is None else [self.take(word, take) for take in takes]
         place = self.new_place_in_trash("" if takes is None else _SOME)
+        strangers = (word_identity(one) for one in self.words().values() if one != folder)
+        (place / _STRANGERS).write_text(" ".join(strangers))
         for source in sources:
             target = place / source.relative_to(self.root)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -155,7 +161,10 @@ class WordFolders:
                 Removal(
                     folder.parent.name,
                     _word_of(folder),
-                    list(takes_in(folder)),
+                    [
+                        printable(tags_of(path).title) or name
+                        for name, path in takes_in(folder).items()
+                    ],
                     not folder.parent.name.endswith(_SOME),
                     folder.parent.stat().st_mtime,
                 )
@@ -165,21 +174,26 @@ class WordFolders:
 
     @_changing()
     def restore(self, name: str) -> None:
-        """Undo `remove`. A take whose name has been used since gets the next number."""
-        found = [path for path in self.trash.glob("*/*") if path.parent.name == name]
-        if not (found and (folder := found[0]).is_dir()):
+        """Undo `remove`. A take whose name has been used since gets the next number.
+
+        Synthesized takes change places with those that were made in their stead.
+        """
+        found = (path for path in self.trash.glob("*/*") if path.parent.name == name)
+        if (folder := next(filter(Path.is_dir, found), None)) is None:
             raise MissingError(f"{self.trash}: there is nothing called '{name}' in it")
         home = self.words().get(_word_of(folder))
         if home is None:
             folder.rename(self.root / folder.name)
-        elif folder.is_symlink():
-            raise SettingsError(f"there is already a word '{folder.name}'; rename it first")
+        elif folder.is_symlink() or word_identity(home) in _strangers(folder.parent):
+            raise SettingsError(f"another word is now called '{folder.name}'; rename that first")
         else:
+            if replacements := _replacements(takes_in(folder), takes_in(home)):
+                self.remove(home.name, replacements)
             for path in [path for path in folder.rglob("*") if not path.is_dir()]:
                 target = home / path.relative_to(folder)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 move_to_new(path, target)
-        shutil.rmtree(folder.parent)  # only empty folders are left
+        shutil.rmtree(folder.parent)  # no take is left in it
 
     def _existing(self, word: str) -> Path:
         if not (folder := self.folder(word)).is_dir():
@@ -187,11 +201,38 @@ class WordFolders:
         return folder
 
 
+def _strangers(place: Path) -> list[str]:
+    path = place / _STRANGERS
+    return path.read_text().split() if path.exists() else []
+
+
+def _replacements(old: dict[str, Path], new: dict[str, Path]) -> list[str]:
+    """The new synthesized takes that say another text than the old ones, or repeat one of them."""
+    texts = {tags_of(path).comment for name, path in old.items() if is_synthesized(name)}
+    return [
+        name
+        for name, path in new.items()
+        if texts and is_synthesized(name) and (name in old or tags_of(path).comment not in texts)
+    ]
+
+
+def _identified(
+    paths: Iterable[Path], identity: Callable[[Path], str], wanted: str, kind: str
+) -> Path:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            if identity(path) == wanted:
+                return path
+    raise MissingError(f"that {kind} is no longer in the folder")
+
+
 def folder_in(root: Path, word: str) -> Path:
     """A word's folder, whatever it is called if it exists. `root` need not."""
     if _can_name_a_folder(word) and (root / word).is_dir():
         return root / word
     words = _words_in(root) if root.is_dir() else {}
+    if IDENTITY.fullmatch(word):
+        return _identified(words.values(), word_identity, word, "word")
     return words.get(word) or words.get(label(word)) or root / folder_name(word)
 
 

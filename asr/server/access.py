@@ -4,10 +4,12 @@ import hmac
 import ipaddress
 import secrets
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from asr.server.errors import error_response
@@ -22,6 +24,11 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "cache-control": "no-store",  # a take's name is used again once it is deleted
 }
+# What a browser gets in place of an error. It can load nothing else, so it stands alone.
+_LOCKED = (Path(__file__).parent / "page" / "locked.html").read_text(encoding="utf-8")
+_LOCKED_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+)
 _COOKIE = f"Max-Age={365 * 24 * 3600}; Path=/; HttpOnly; SameSite=Strict"
 
 
@@ -50,6 +57,9 @@ class Access:
                 headers["set-cookie"] = f"{self._cookie}={self._session}; {_COOKIE}"
         except Refusal as refusal:
             app = error_response(refusal)
+            if refusal.status == 401 and "text/html" in request.headers.get("accept", ""):
+                app = HTMLResponse(_LOCKED, 401, {"www-authenticate": "Bearer"})
+                headers["content-security-policy"] = _LOCKED_POLICY
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

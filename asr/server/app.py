@@ -11,12 +11,13 @@ from asr.model.file import to_bytes
 from asr.recording.word_folders import WordFolders
 from asr.server import errors, schemas
 from asr.server.access import Access
+from asr.server.catalog import Catalog
 from asr.server.connections import LimitedBodies, LimitedHeads
 from asr.server.limits import Budget, Limits
 from asr.server.model import ServedModel
 from asr.server.recognition import LISTEN, recognition_routes
 from asr.server.training import Checker, Trainer, training_routes
-from asr.server.words import RECORD, describe, word_routes
+from asr.server.words import RECORD, word_routes
 from asr.util.errors import MissingError
 from asr.util.text import printable
 
@@ -49,22 +50,28 @@ def create_app(
     )
     clips = asyncio.Semaphore(limits.clips)
     app.include_router(recognition_routes(model, streams, clips, limits))
-    trainer = folders and Trainer(folders, model)
-    if folders and trainer:
-        app.include_router(word_routes(folders, streams, clips, limits))
-        app.include_router(training_routes(trainer, Checker(folders)))
+    catalog = folders and Catalog(folders)
+    trainer = catalog and Trainer(catalog, model)
+    if catalog and trainer:
+        app.include_router(word_routes(catalog.folders, streams, clips, limits))
+        app.include_router(training_routes(trainer, Checker(catalog)))
 
     @app.get("/status")
-    async def status() -> schemas.Status:
+    def status() -> schemas.Status:
         """The model, the words and their takes, and the latest training."""
-        folder = await asyncio.to_thread(describe, folders) if folders else None
+        listing = catalog.listing() if catalog else []
+        training = trainer.state(listing) if trainer else schemas.Training()
+        loaded = model.loaded  # after the training, which may just have saved it
         served = schemas.Model(
-            words=list(map(printable, model.recognizer.words)),
-            threshold=model.recognizer.threshold(),
+            words=list(map(printable, loaded.recognizer.words)),
+            threshold=loaded.recognizer.threshold(),
             path=printable(model.path) if model.path else None,
-            saved_at=model.saved_at,
+            saved_at=loaded.saved_at,
+            bytes=loaded.size,
+            fault=model.fault,
+            up_to_date=catalog.trained(loaded.recognizer, listing) if catalog else None,
         )
-        training = trainer.state if trainer else schemas.Training()
+        folder = catalog.described(listing) if catalog else None
         return schemas.Status(model=served, folder=folder, training=training)
 
     @app.get("/model", response_class=Response)

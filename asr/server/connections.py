@@ -84,7 +84,8 @@ class LimitedBodies:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         limits, loop, held, more = self._limits, asyncio.get_running_loop(), 0, True
-        too_large = Refusal(413, f"the upload is over the limit of {limits.upload_bytes:,} bytes")
+        most = f"{limits.upload_bytes / 1e6:.3g} MB"
+        too_large = Refusal(413, f"the upload is over the limit of {most}")
         if int(Headers(scope=scope).get("content-length", 0)) > limits.upload_bytes:
             return await error_response(too_large)(scope, receive, send)
         deadline = loop.time() + limits.upload_seconds

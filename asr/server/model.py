@@ -1,16 +1,26 @@
 """The model being served. Whenever its file changes, by whatever hand, the new one takes over."""
 
 import asyncio
+import hashlib
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 from asr.live import warm_up
 from asr.recognizer import Recognizer, load
-from asr.util.errors import AsrError
+from asr.util.errors import AsrError, ModelError
+from asr.util.text import printable
 
 _POLL_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
+
+
+class Loaded(NamedTuple):
+    recognizer: Recognizer
+    digest: str  # of its file; empty for the built-in model
+    size: int  # bytes
+    saved_at: float | None  # Unix time; None for the built-in model
 
 
 class ServedModel:
@@ -19,20 +29,24 @@ class ServedModel:
     def __init__(self, path: Path | None) -> None:
         self.path, self._lock = path, asyncio.Lock()
         self._stamp = self._stat()
-        self.saved_at = self._stamp[0] if self._stamp else None  # None for the built-in model
-        self.recognizer = _warm(path if self._stamp else None)
+        self.loaded = _warm(path if self._stamp else None)
+        self.fault: str | None = None  # why the file no longer holds the model being served
+
+    @property
+    def recognizer(self) -> Recognizer:
+        return self.loaded.recognizer
 
     async def refresh(self) -> None:
-        """A file that cannot be read leaves the old model in place."""
+        """A file that has gone, or cannot be read, leaves the old model in place."""
         async with self._lock:
-            if (stamp := self._stat()) is None or stamp == self._stamp:
+            if (stamp := self._stat()) == self._stamp:
                 return
             self._stamp = stamp
             try:
-                self.recognizer = await asyncio.to_thread(_warm, self.path)
-                self.saved_at = stamp[0]
+                self.loaded, self.fault = await asyncio.to_thread(_warm, self.path), None
             except AsrError as error:
                 log.warning("%s; the model before it is still served", error)
+                self.fault = printable(error) if stamp or self.loaded.digest else None
 
     async def watch(self) -> None:
         while True:
@@ -47,6 +61,16 @@ class ServedModel:
         return found and (found.st_mtime, found.st_size, found.st_ino)
 
 
-def _warm(path: Path | None) -> Recognizer:
+def file_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _warm(path: Path | None) -> Loaded:
     warm_up(recognizer := load(path))
-    return recognizer
+    if path is None:
+        return Loaded(recognizer, "", 0, None)
+    try:
+        content, saved_at = path.read_bytes(), path.stat().st_mtime
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from None
+    return Loaded(recognizer, file_digest(content), len(content), saved_at)

@@ -56,15 +56,27 @@ class Model(Schema):
     """Where it is read from, and where training saves it."""
     saved_at: float | None
     """Unix time; null while the built-in digits stand in."""
+    bytes: int
+    fault: str | None
+    """Why its file no longer holds it. It is served until another takes its place."""
+    up_to_date: bool | None
+    """Whether it was trained on exactly the folder's takes; null if that cannot be told."""
+
+
+class Take(Schema):
+    id: str
+    """Stands for the name in an address. It changes when the file is written again."""
+    name: str
+    title: str
+    """What it was called when it was uploaded."""
+    synthesized: bool
 
 
 class Word(Schema):
+    id: str
+    """Stands for the word in an address, and still finds it after a rename."""
     word: str
-    takes: list[str]
-    recorded: int
-    """How many of them are not synthesized."""
-    changed_at: float
-    """Unix time."""
+    takes: list[Take]
 
 
 class Removal(Schema):
@@ -85,25 +97,39 @@ class Folder(Schema):
 
 
 class Problem(Schema):
-    word: str | None
     take: str | None
+    """Its id; null for the labels as a whole."""
     kind: str
     message: str
+
+
+class Mistake(Schema):
+    take: str
+    """Its id."""
+    seconds: tuple[float, float] | None
+    """The part of it, if it holds its word several times."""
+    said: str
+    heard: str | None
+    nearest: str
+    confidence: float
 
 
 class Training(Schema):
     running: bool = False
     stage: str = ""
-    done: int = 0
-    total: int = 0
-    started_at: float | None = None
-    """Unix time."""
+    """In plain words."""
+    done: float = 0
+    """From 0 to 1, of all the stages."""
     saved: bool = False
     """Whether the new model is being served. Cross-validation comes after."""
     error: str | None = None
+    """It is reported until the takes change."""
+    unusable: list[str] = []
+    """The words that stopped it, by having no usable take."""
     notes: list[str] = []
     evaluation: dict[str, Any] | None = None
     """As `asr crossval --json` prints it."""
+    mistakes: list[Mistake] = []
     advice: dict[str, str] = {}
     """The words that need more takes, each with the reason."""
 

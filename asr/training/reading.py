@@ -1,6 +1,8 @@
 """A corpus, read once and reduced to band powers."""
 
+import hashlib
 import statistics
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -60,8 +62,7 @@ def read_takes(
 
     def read(chunk: list[Utterance]) -> tuple[Packed, list[_Facts | AudioError]]:
         parts, facts = [], list[_Facts | AudioError]()
-        # Noise may run for any length, and a long take may prove to be many.
-        limits = [MAX_SECONDS if one.word in NOISE else _MOST_SECONDS + 1 for one in chunk]
+        limits = [seconds_read(one.word) for one in chunk]
         for group in load_in_groups([utterance.source for utterance in chunk], limits):
             clips = [clip.at(analyzer.rate) for clip in group if isinstance(clip, Clip)]
             spectra = analyzer.clips(clips)
@@ -99,8 +100,19 @@ def read_takes(
         np.array(clipped),
         unreadable,
         corpus.notes,
+        digest_of(zip((utterance.word for utterance in kept), fingerprints, strict=True)),
     )
     return _without_overlong(split_repeats(takes, np.array(offsets), _MOST_SECONDS))
+
+
+def seconds_read(word: str) -> float:
+    """Noise may run for any length, and a long take may prove to be many."""
+    return MAX_SECONDS if word in NOISE else _MOST_SECONDS + 1
+
+
+def digest_of(takes: Iterable[tuple[str, int]]) -> int:
+    """48 bits that are equal for the same words with the same fingerprints, in any order."""
+    return int.from_bytes(hashlib.sha256(ascii(sorted(takes)).encode()).digest()[:6])
 
 
 def _rate_of(source: Source) -> int | None:

@@ -37,6 +37,7 @@ class Takes:
     clipped: Array  # (takes,) bool
     unreadable: list[tuple[Utterance, str]]  # the others, each with its error
     notes: list[str]
+    digest: int = 0  # of the recordings as they were read
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -141,18 +142,28 @@ class Takes:
             if len(words) > 1
         ]
 
-    def report_for_training(self) -> None:
-        """Name the takes that will be left out, and refuse to lose a whole word."""
-        problems = self.unreadable + [
+    @property
+    def unusable(self) -> list[tuple[Utterance, str]]:
+        """The takes that were read but cannot be trained on, each with its name and the cause."""
+        return [
             (self.utterances[i], f"{self.name(i)}: {fault}")
             for i, fault in enumerate(self.faults)
             if fault and self.words[i] not in NOISE
         ]
-        left_out = [f"left out {why}" for _, why in problems]
+
+    @property
+    def lost_words(self) -> dict[str, str]:
+        """The words with no usable take, each with what is wrong with one of its takes."""
+        kept = {w for u in compress(self.utterances, self.usable) for w in u.labels} | NEGATIVES
+        problems = self.unreadable + self.unusable
+        return {word: why for u, why in problems for word in u.labels if word not in kept}
+
+    def report_for_training(self) -> None:
+        """Name the takes that will be left out, and refuse to lose a whole word."""
+        left_out = [f"left out {why}" for _, why in self.unreadable + self.unusable]
         for note in [*self.notes, *left_out, *self.twins(), *self.misfits()]:
             log.warning("%s", note)
-        kept = {w for u in compress(self.utterances, self.usable) for w in u.labels} | NEGATIVES
-        if lost := {word: why for u, why in problems for word in u.labels if word not in kept}:
+        if lost := self.lost_words:
             first = next(iter(lost.values()))
             raise CorpusError(f"no usable take of the word {listing(lost)} ({first})")
 

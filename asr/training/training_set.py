@@ -92,7 +92,9 @@ class TrainingSet:
         negatives = len(self.chosen) - len(spoken)
         made = sum(self.takes.utterances[i].variant == SYNTHESIZED for i in spoken)
         counted = tuple(counts.values())
-        return Summary(counted, negatives, len(speakers), seconds, tuple(history), 0, made)
+        return Summary(
+            counted, negatives, len(speakers), seconds, tuple(history), 0, made, self.takes.digest
+        )
 
     @cached_property
     def corpus_scale(self) -> float:

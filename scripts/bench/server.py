@@ -22,7 +22,7 @@ from websockets.asyncio.client import connect
 
 from asr.audio import Clip, load
 from asr.corpus import Utterance, read_corpus
-from asr.recording.word_folders import wav_bytes
+from asr.recording.take_files import wav_bytes
 
 RATE, BLOCK = 16_000, 320  # 20 ms messages
 STREAMS, STREAM_SECONDS = 50, 120

@@ -67,8 +67,7 @@ def transcribe(work: Path) -> None:
 
 @cache
 def _languages() -> set[str]:
-    rows = espeak.run(["--voices"], "").splitlines()[1:]
-    return {row.split()[1].partition("-")[0] for row in rows}
+    return {code.partition("-")[0] for code in espeak.languages()}
 
 
 def _phones(word: str, language: str) -> list[str]:

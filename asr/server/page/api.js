@@ -15,13 +15,27 @@ export const nameOf = (word) => NEGATIVES.get(word) ?? word;
 
 export const vocabulary = (folder) => folder?.words.filter(({ word }) => !NEGATIVES.has(word)) ?? [];
 
-export const gone = () =>
-  new Trouble("The server is not answering", "Start asr serve again. Whatever it had saved is safe.");
+export const recorded = ({ takes }) => takes.filter(({ synthesized }) => !synthesized).length;
+
+/** The word and the take with that id, if the folder still has it. */
+export function findTake(id) {
+  for (const entry of status.folder?.words ?? []) {
+    const take = entry.takes.find((one) => one.id === id);
+    if (take) return { entry, take };
+  }
+  return null;
+}
+
+export class Gone extends Trouble {
+  constructor() {
+    super("The server is not answering", "Start asr serve again. Whatever it had saved is safe.");
+  }
+}
 
 /** A template tag: each value stays one part of the address, whatever it holds. */
 export const url = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
-/** `body` is a Blob, or else is sent as JSON. */
+/** Gives the answer's JSON, or else the response. `body` is a Blob, or else is sent as JSON. */
 export async function call(method, address, body, signal) {
   const json = body !== undefined && !(body instanceof Blob);
   const response = await fetch(address, {
@@ -29,17 +43,19 @@ export async function call(method, address, body, signal) {
     signal,
     body: json ? JSON.stringify(body) : body,
     headers: json ? { "content-type": "application/json" } : {},
-  }).catch(() => Promise.reject(gone()));
+  }).catch(() => Promise.reject(new Gone()));
   const answer = await response.json().catch(() => null);
-  if (response.ok) return answer;
+  if (response.ok) return answer ?? response;
   throw Object.assign(new Error(answer?.error ?? response.statusText), { status: response.status });
 }
 
 /** Call, and then show what has changed. */
 export async function change(method, address, body) {
-  const answer = await call(method, address, body);
-  await refresh();
-  return answer;
+  try {
+    return await call(method, address, body);
+  } finally {
+    await refresh(); // a refusal may mean that the page was out of date
+  }
 }
 
 export let status = null;
@@ -57,7 +73,13 @@ export async function refresh() {
   shown = turn;
   const error = answer instanceof Error ? answer : null;
   status = error ? status : answer;
-  for (const watcher of watchers) watcher(status, error);
+  for (const watcher of watchers) {
+    try {
+      watcher(status, error);
+    } catch (fault) {
+      reportError(fault); // the rest of the page goes on
+    }
+  }
 }
 
 /** Call `draw(status)` whenever what `pick` takes from the status changes. */

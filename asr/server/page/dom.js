@@ -1,45 +1,44 @@
 // Building the page. Text only ever becomes text nodes, so no label can become markup.
 
+import { keepFocus } from "./gestures.js";
+import { patch } from "./patch.js";
+
 export const $ = (selector) => document.querySelector(selector);
 
-/** An element. Attributes named on... are listeners; false and null leave things out. */
-export function h(tag, attributes = {}, ...children) {
+/** An element. Attributes and children that are false or null are left out. */
+export function h(tag, { onclick, ...attributes } = {}, ...children) {
   const element = ["svg", "path"].includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), reporting(value));
-    else if (value !== false && value != null) element.setAttribute(name, value);
+    if (value !== false && value != null) element.setAttribute(name, value);
   }
+  if (onclick) element.onclick = reporting(onclick);
   element.append(...present(children));
   return element;
 }
 
-const present = (children) => children.flat().filter((child) => child !== false && child != null);
-
-/** Returns a function that puts the keyboard back: on the same `data-key`, or near where it was. */
-function keepFocus(parent) {
-  const keyed = () => [...parent.querySelectorAll("[data-key]")].filter((one) => one.checkVisibility());
-  const key = document.activeElement.dataset.key;
-  const place = keyed().indexOf(document.activeElement);
-  return () => {
-    const all = place < 0 ? [] : keyed();
-    const same = all.find((one) => one.dataset.key === key);
-    (same ?? all[Math.min(place, all.length - 1)])?.focus({ preventScroll: true });
-  };
-}
+const present = (children) =>
+  children
+    .flat(Infinity)
+    .filter((child) => child !== false && child != null)
+    .map((child) => (child instanceof Node ? child : new Text(child)));
 
 export function fill(parent, ...children) {
-  const refocus = parent.contains(document.activeElement) && keepFocus(parent);
-  parent.replaceChildren(...present(children));
+  const refocus = parent.contains(document.activeElement) && keepFocus();
+  patch(parent, present(children));
   if (refocus) refocus();
 }
 
-/** The button that opened a dialog may have been drawn again by the time that it closes. */
+/** The button that opened a dialog may have gone by the time that it closes. */
 export function open(dialog) {
-  dialog.addEventListener("close", keepFocus($("main")), { once: true });
+  dialog.addEventListener("close", keepFocus(), { once: true });
   dialog.showModal();
 }
+
+/** A button in a list. `key` tells it from the others there, so it never turns into one of them. */
+export const button = (key, onclick, attributes, ...content) =>
+  h("button", { class: "small", "data-key": key, onclick, ...attributes }, content);
 
 /** A user's word, which cannot reorder the text around it. */
 export const label = (text) => h("bdi", {}, text);
@@ -60,11 +59,12 @@ export const icon = (name) =>
   h("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: ICONS[name] }));
 
 let toastTimer;
+let toasts = 0;
 
 /** A passing message, perhaps with a function that undoes what it reports. */
 export function toast(message, undo) {
   const onclick = () => (fill($("#toast")), undo());
-  fill($("#toast"), h("span", {}, message), undo && h("button", { class: "small", onclick }, "Undo"));
+  fill($("#toast"), h("span", {}, message), undo && button(++toasts, onclick, { class: "small undoing" }, "Undo"));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill($("#toast")), undo ? 12000 : 5000);
 }
@@ -78,6 +78,7 @@ export class Trouble extends Error {
 }
 
 export function explain(error) {
+  $("#trouble").cause = error;
   $("#trouble h2").textContent = error.title ?? "That did not work";
   $("#trouble p").textContent = sentence(error.message);
   open($("#trouble"));
@@ -87,32 +88,41 @@ export function explain(error) {
 export const sentence = (text) =>
   text.replace(/^(audio data|microphone|stream): |; use `asr listen`.*/g, "").replace(/^[a-z]+ /, (start) => start[0].toUpperCase() + start.slice(1));
 
-/** The listener, with any error of its own shown to the user. */
+const busy = new WeakSet();
+
+/** The listener, with any error of its own shown. A button does nothing more until it is done. */
 export const reporting = (listener) => async (event) => {
+  const { currentTarget: control, type } = event;
+  if (busy.has(control)) return;
+  if (type === "click") busy.add(control);
   try {
     await listener(event);
   } catch (error) {
     explain(error);
   }
+  busy.delete(control);
 };
 
 /** Open a dialog with these values, until `submit` takes the form's or it is cancelled. */
 export function ask(dialog, values, submit) {
   const form = dialog.querySelector("form");
-  const [fault, button] = [".notice", ".primary"].map((selector) => form.querySelector(selector));
+  const [fault, submitter] = [".notice", ".primary"].map((selector) => form.querySelector(selector));
   for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
   fault.hidden = true;
   form.querySelector(".cancel").onclick = () => dialog.close();
   form.onsubmit = async (event) => {
     event.preventDefault();
-    button.disabled = true;
+    if (busy.has(form)) return;
+    busy.add(form);
+    submitter.ariaDisabled = true; // unlike `disabled`, it keeps the focus
     try {
       await submit(Object.fromEntries(new FormData(form)));
       dialog.close();
     } catch (error) {
       Object.assign(fault, { hidden: false, textContent: sentence(error.message) });
     }
-    button.disabled = false;
+    busy.delete(form);
+    submitter.ariaDisabled = null;
   };
   open(dialog);
   form.querySelector("input").select();

@@ -1,13 +1,17 @@
 // Showing the step in the address, and keeping up with the server.
 
-import { refresh, status, watch } from "./api.js";
-import { $, fill, sentence } from "./dom.js";
+import { Gone, refresh, status, watch } from "./api.js";
+import { $, fill, h, sentence } from "./dom.js";
 import "./listen.js";
 import "./train.js";
 import "./words.js";
 
 const STEPS = ["words", "train", "listen"];
-const GONE = [...$("#gone").childNodes];
+const gone = () => [
+  h("strong", {}, "The server is not answering. "),
+  ["Your takes and your model are safe on disk. Start ", h("code", {}, "asr serve"), " again, and this page will carry on by itself."],
+];
+const locked = () => ["The server has started again with another token. ", h("a", { href: "/" }, "Enter the new token")];
 
 function showStep() {
   if (!status) return;
@@ -18,9 +22,10 @@ function showStep() {
 }
 
 watch((now, error) => {
-  if ($("#gone").hidden === Boolean(error) || error?.status) fill($("#gone"), error?.status ? sentence(error.message) : GONE);
+  fill($("#gone"), error && (error instanceof Gone ? gone() : error.status === 401 ? locked() : sentence(error.message)));
   $("#gone").hidden = !error;
-  for (const section of document.querySelectorAll("section")) section.inert = Boolean(error);
+  for (const part of document.querySelectorAll("#words, #train, #heard")) part.inert = Boolean(error);
+  if (!error && $("#trouble").cause instanceof Gone) $("#trouble").close();
   $("#folder-path").textContent = now?.folder?.path ?? "";
   showStep();
 });

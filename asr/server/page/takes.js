@@ -1,15 +1,16 @@
 // One take: its waveform, playing it, and deleting it.
 
 import { change, url } from "./api.js";
-import { h, icon, label, toast } from "./dom.js";
+import { button, h, icon, label, toast } from "./dom.js";
 
 const BARS = 44;
 const WAV_HEADER = 44; // bytes; the server sends every take as plain 16-bit mono
 const shapes = new Map(); // by address
 const player = new Audio();
 
-// A name may be given to a new take, and the browser keeps sounds by their address.
-const addressOf = ({ word, changed_at }, take) => url`/words/${word}/takes/${take}?at=${changed_at}`;
+const addressOf = (entry, take) => url`/words/${entry.id}/takes/${take.id}`;
+
+export const titleOf = ({ title, name }) => title || name;
 
 async function shapeOf(address) {
   const response = await fetch(address);
@@ -28,19 +29,20 @@ const inView = new IntersectionObserver((entries) => {
   for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
     const { address } = target.dataset;
     inView.unobserve(target);
-    if (!shapes.has(address)) shapes.set(address, shapeOf(address));
-    shapes.get(address).then(
-      (shape) => target.firstChild.setAttribute("d", shape),
-      () => shapes.delete(address),
+    shapeOf(address).then(
+      (shape) => (shapes.set(address, shape), target.firstChild.setAttribute("d", shape)),
+      () => {}, // the banner says that the server has gone
     );
   }
 });
 
-/** Before drawing these words. */
-export function forgetOthers(words) {
-  const present = new Set(words.flatMap((entry) => entry.takes.map((take) => addressOf(entry, take))));
+/** After drawing the takes. */
+export function drawWaves() {
+  const waves = [...document.querySelectorAll(".wave")];
+  const present = new Set(waves.map(({ dataset }) => dataset.address));
   for (const address of shapes.keys()) if (!present.has(address)) shapes.delete(address);
   inView.disconnect();
+  for (const wave of waves) if (!shapes.has(wave.dataset.address)) inView.observe(wave);
 }
 
 export async function restore(removal) {
@@ -53,22 +55,22 @@ export async function remove(address, name) {
   toast(["Deleted ", label(name), "."], () => restore(removal));
 }
 
-function play(address) {
-  player.src = address;
+/** All of it, or only from the first of `seconds` to the second. */
+export function play(entry, take, seconds) {
+  player.src = addressOf(entry, take) + (seconds ? `#t=${seconds}` : "");
   player.play().catch(({ name }) => name === "AbortError" || toast("That take cannot be played."));
 }
 
 export function takeView(entry, take, problem) {
-  const address = addressOf(entry, take);
+  const [address, title] = [addressOf(entry, take), titleOf(take)];
   const box = { viewBox: `0 -10 ${2 * BARS} 20`, preserveAspectRatio: "none", "aria-hidden": true };
-  const wave = h("svg", { class: "wave", "data-address": address, ...box }, h("path"));
-  const button = (verb, kind, onclick, ...content) =>
-    h("button", { class: `plain ${kind}`, "aria-label": `${verb} ${take}`, "data-key": [verb, entry.word, take], onclick }, content);
-  inView.observe(wave);
+  const wave = h("svg", { class: "wave", "data-address": address, ...box }, h("path", { d: shapes.get(address) }));
+  const action = (verb, kind, onclick, ...content) =>
+    button(verb + take.id, onclick, { class: `plain ${kind}`, "aria-label": `${verb} ${title}` }, content);
   return h(
     "li",
-    { class: problem ? "take suspect" : "take", title: problem?.message ?? take },
-    button("Play", "play", () => play(address), wave, h("span", {}, icon("play"), label(take.replace(/\.\w+$/, "")))),
-    button("Delete", "remove", () => remove(address, take), icon("close")),
+    { class: problem ? "take suspect" : "take", title, "data-key": take.id },
+    action("Play", "play", () => play(entry, take), wave, h("span", {}, icon("play"), label(title.replace(/\.\w+$/, "")))),
+    action("Delete", "remove undoing", () => remove(address, title), icon("close")),
   );
 }

@@ -1,109 +1,107 @@
-// The second step: training, and how well it went.
+// The second step: training, the state of the model, and what to do next.
 
-import { change, follow, status, vocabulary } from "./api.js";
-import { $, count, fill, h, icon, label, percent, reporting, sentence } from "./dom.js";
+import { call, follow, refresh, status, vocabulary } from "./api.js";
+import { $, button, count, fill, h, icon, label, reporting, sentence } from "./dom.js";
 import { record } from "./recording.js";
-
-const MOST_COLUMNS = 40;
+import { matrixView, mistakesView, scoreView } from "./results.js";
+import { removeWord, reveal } from "./words.js";
 
 const trainable = (folder) => vocabulary(folder).filter(({ takes }) => takes.length);
+const notice = (key, kind, ...content) => h("p", { class: `notice ${kind}`, "data-key": key }, content);
+const card = (title, ...content) => h("div", { class: "card", "data-key": title }, h("h2", {}, title), content);
 
-/** Whether the takes have changed since the model was made from them. */
-export function isStale({ folder, model, training }) {
-  if (!folder || model.saved_at === null || training.running) return false;
-  const words = trainable(folder).map(({ word }) => word);
-  const since = training.saved ? training.started_at : model.saved_at;
-  return words.length > 0 && (folder.words.some(({ changed_at }) => changed_at > since) || model.words.some((word) => !words.includes(word)));
+/** Whether there are takes to train on, and they are not those that the model was trained on. */
+export const isStale = ({ folder, model }) => model.saved_at !== null && model.up_to_date === false && trainable(folder).length > 0;
+
+function recordView(entry, text, more, ...actions) {
+  const start = button(`Record${entry.id}`, () => record([entry], more), { class: "small tinted" }, icon("microphone"), "Record more");
+  const about = h("span", {}, h("strong", {}, label(entry.word)), h("br"), h("span", { class: "muted" }, text), actions);
+  return h("li", { class: "row", "data-key": entry.id }, about, start);
 }
 
-function matrixView({ labels, confusion }) {
-  // Of a large vocabulary, only the words in some mistake.
-  const mistaken = (i) => labels.some((_, j) => j !== i && (confusion[i][j] || confusion[j][i]));
-  const columns = [...labels.keys()].filter((i) => labels.length <= MOST_COLUMNS || mistaken(i)).slice(0, 2 * MOST_COLUMNS);
-  const head = (scope, i) => h("th", { scope, title: labels[i] }, label(labels[i]));
-  const cell = (i, j) => h("td", { class: confusion[i][j] > 0 && (i === j ? "right" : "wrong") }, confusion[i][j] || "·");
-  const rows = columns.filter((i) => confusion[i].some(Boolean));
-  return h(
-    "div",
-    { class: "scroll", tabindex: 0, role: "region", "aria-label": "Confusion matrix" },
-    h(
-      "table",
-      {},
-      h("caption", {}, "Rows were said; columns were heard"),
-      h("thead", {}, h("tr", {}, h("td"), columns.map((j) => head("col", j)))),
-      h("tbody", {}, rows.map((i) => h("tr", {}, head("row", i), columns.map((j) => cell(i, j))))),
-    ),
-  );
-}
-
-function evaluationView(evaluation) {
-  const { accuracy, total } = evaluation;
-  const right = `${Math.round(accuracy * total)} of ${count(total, "take")} were right`;
-  return h(
-    "div",
-    { class: "card" },
-    h("p", { class: "score" }, accuracy < 1 ? percent(Math.min(accuracy, 0.99)) : "100%"),
-    h("p", { class: "muted" }, `${right}, each heard by a model trained without it.`),
-    matrixView(evaluation),
-  );
-}
-
-function adviceView(advice, folder) {
-  const item = (entry) =>
-    h(
-      "li",
-      { class: "row" },
-      h("span", {}, h("strong", {}, label(entry.word)), h("br"), h("span", { class: "muted" }, advice[entry.word])),
-      h("button", { class: "small tinted", "data-key": entry.word, onclick: () => record([entry]) }, icon("microphone"), "Record more"),
-    );
+function adviceView({ advice }, folder) {
   const words = vocabulary(folder).filter(({ word }) => Object.hasOwn(advice, word));
-  return words.length > 0 && h("div", { class: "card" }, h("h2", {}, "Words that need more takes"), h("ul", { class: "advice" }, words.map(item)));
+  const items = words.map((entry) => recordView(entry, sentence(advice[entry.word])));
+  return words.length > 0 && card("Words that need more takes", h("ul", { class: "advice" }, items));
 }
 
-function verdictView(now) {
-  const { folder, model, training } = now;
-  const notice = (kind, ...content) => h("p", { class: `notice ${kind}` }, content);
-  const empty = (title, ...content) => h("div", { class: "card empty" }, h("h2", {}, title), content);
-  if (training.error) return notice("bad", h("strong", {}, "Training stopped. "), sentence(training.error));
-  if (isStale(now)) return notice("", "The takes have changed since the model was trained. Train again to use them.");
-  if (training.saved) return notice("good", "Saved as ", label(model.path), ", and in use. ", h("a", { href: "#listen" }, "Try it"));
-  if (training.running) return null;
-  if (!trainable(folder).length) {
-    return empty("Nothing to train on yet", h("a", { class: "button", href: "#words" }, "Add words and record them"));
-  }
-  const what = "It takes a few seconds. Each take is then tested, to show which words get confused.";
-  return empty(model.saved_at === null ? "Ready to train" : "The model is up to date", h("p", { class: "muted" }, what));
+function errorView({ error, unusable }, folder) {
+  const words = vocabulary(folder).filter(({ word }) => unusable.includes(word));
+  const link = (text, entry, act) => button(text + entry.id, () => act(entry), { class: "link undoing" }, text);
+  const item = (entry) =>
+    recordView(entry, "Record it again, ", true, link("look at its takes", entry, reveal), " or ", link("delete the word", entry, removeWord), ".");
+  return [
+    notice("error", "bad", h("strong", {}, "Training stopped. "), sentence(error)),
+    words.length > 0 && card("Words with only silent or unreadable takes", h("ul", { class: "advice" }, words.map(item))),
+  ];
 }
+
+function modelView(now) {
+  const { folder, model, training } = now;
+  const empty = (title, ...content) => h("div", { class: "card empty", "data-key": title }, h("h2", {}, title), content);
+  const what = h("p", { class: "muted" }, "Training takes a few seconds. Each take is then tested, to show which words get confused.");
+  if (model.fault) {
+    const until = model.saved_at !== null && " The model in use is only in memory, until the server stops. Download it, or train again.";
+    return notice("fault", "bad", h("strong", {}, "The model's file cannot be read. "), label(model.fault), ".", until);
+  }
+  if (training.running && !training.saved) return null;
+  if (isStale(now)) {
+    const old = training.evaluation && " The results below are those of the earlier takes.";
+    return notice("stale", "", "The takes have changed since the model was trained. Train again to use them.", old);
+  }
+  if (!trainable(folder).length) return empty("Nothing to train on yet", h("a", { class: "button", href: "#words" }, "Add words and record them"));
+  if (training.error) return null;
+  if (training.saved) return notice("saved", "good", "Saved as ", label(model.path), ", and in use. ", h("a", { href: "#listen" }, "Try it"));
+  if (model.saved_at === null) return empty("Ready to train", what);
+  if (model.up_to_date) return empty("The model is up to date", what);
+  const unknown = "It was adapted, or made by an earlier release, so it does not say which takes it was trained on.";
+  return empty("The model has these words", h("p", { class: "muted" }, unknown), what);
+}
+
+const loneWordView = () =>
+  notice(
+    "lone",
+    "",
+    "With only one word, the model can only tell that word from everything else, as for a wake word. ",
+    h("a", { href: "#words" }, "Add a second word"),
+    ", or record some other speech there, so that the test also shows what it takes for this one.",
+  );
 
 function drawResults(now) {
   const { folder, model, training } = now;
   if (!folder) return;
   const words = trainable(folder);
   const takes = words.reduce((sum, { takes }) => sum + takes.length, 0);
-  const notes = training.notes.map((note) => h("li", {}, sentence(note)));
+  const { evaluation, mistakes, notes } = training;
   $("#train-summary").textContent = `${count(words.length, "word")}, ${count(takes, "take")}.`;
   $("#start-training").ariaDisabled = training.running || words.length === 0; // it keeps the focus
   $("#download").hidden = model.saved_at === null;
+  $("#download").textContent = `Download model (${(model.bytes / 1e6).toFixed(1)} MB)`;
   fill(
     $("#results"),
-    verdictView(now),
-    training.evaluation && evaluationView(training.evaluation),
-    adviceView(training.advice, folder),
-    notes.length > 0 && h("div", { class: "card" }, h("h2", {}, "Notes"), h("ul", { class: "notes" }, notes)),
+    training.error && errorView(training, folder),
+    modelView(now),
+    words.length === 1 && loneWordView(),
+    evaluation && scoreView(evaluation),
+    mistakes.length > 0 && mistakesView(mistakes),
+    adviceView(training, folder),
+    evaluation && matrixView(evaluation),
+    notes.length > 0 && card("Notes", h("ul", { class: "notes" }, notes.map((note) => h("li", {}, sentence(note))))),
   );
 }
 
-function drawProgress({ training: { running, saved, stage, done, total } }) {
-  const bar = $("#progress-bar");
+function drawProgress({ training: { running, stage, done } }) {
   $("#progress").hidden = !running;
-  $("#progress label").textContent = saved ? "Testing each take…" : `Training: ${stage}…`;
-  if (done > 0) bar.value = done / total;
-  else bar.removeAttribute("value");
+  $("#progress label").textContent = `${stage}…`;
+  $("#progress-bar").value = done;
 }
 
-follow(({ folder, model, training }) => [folder, model, { ...training, stage: 0, done: 0, total: 0 }], drawResults);
+follow(({ folder, model, training }) => [folder, model, { ...training, stage: 0, done: 0 }], drawResults);
 follow(({ training }) => training, drawProgress);
 
 $("#start-training").onclick = reporting(async () => {
-  if (!status.training.running && trainable(status.folder).length) await change("POST", "/train");
+  if (status.training.running || !trainable(status.folder).length) return;
+  // If another tab has just started one, that is what was asked for.
+  await call("POST", "/train").catch((error) => error.status === 409 || Promise.reject(error));
+  await refresh();
 });
