@@ -4,7 +4,7 @@ FSDD ?= $(if $(ASR_CORPORA),$(ASR_CORPORA)/fsdd)
 BIN = $(VENV)/bin
 DIGITS = data/synthesized-digits
 
-.PHONY: demo fsdd fsdd-data test test-frozen lint fuzz accuracy bench bench-large digit-model encoder
+.PHONY: demo fsdd fsdd-data test test-frozen lint fuzz accuracy bench bench-large digit-model encoder verifiers
 
 demo: $(VENV)/.has-demo
 	@mkdir -p build
@@ -57,6 +57,11 @@ digit-model: $(VENV)/.has-demo
 encoder: $(VENV)/.has-encoder
 	$(BIN)/python scripts/encoder/build.py "$(UNLABELLED)" build/encoder models/encoder.safetensors \
 		"$(ASR_CORPORA)"/commands/*.csv "$(ASR_CORPORA)/connected/test.csv"
+	$(BIN)/python scripts/verifier/build.py build/encoder encoder
+
+# It needs the alignments that `make encoder` has left in build/encoder.
+verifiers: $(VENV)/.has-encoder
+	$(BIN)/python scripts/verifier/build.py build/encoder
 
 # The package, with the optional dependencies that the name ends in.
 $(VENV)/.has-%: pyproject.toml

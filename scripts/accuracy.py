@@ -1,16 +1,16 @@
 """Measure accuracy on real speech, with 95% intervals, and print Markdown tables.
 
-    python scripts/accuracy.py [splits] [tasks] [disturbed] [near_misses] [families]
-        [adaptation] [listening] [typed] [strings] [wake_words] [digits]
+    python scripts/accuracy.py [splits] [tasks] [disturbed] [near_misses] [reliability] [families]
+        [adaptation] [listening] [typed] [strings] [counts] [wake_words] [digits]
 
 Without arguments it runs them all. The corpora are described in docs/benchmarks.md.
 """
 
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, product, starmap
+from itertools import chain, pairwise, product, starmap
 
 import numpy as np
 import splits
@@ -36,7 +36,10 @@ def pooled(evaluations: Iterable[Evaluation]) -> Evaluation:
     return Evaluation((), [outcome for one in evaluations for outcome in one.outcomes], 0)
 
 
+@cache
 def folds(name: str) -> list[splits.Fold]:
+    if name in splits.NEAR_MISSES:
+        return splits.near_misses(name)
     return splits.task(name) if name in splits.TASKS else splits.folds(name)
 
 
@@ -48,6 +51,7 @@ def models(name: str, **options: str) -> list[asr.Recognizer]:
     return [asr.train(data, **options) for data, _ in folds(name)]
 
 
+@cache
 def tested(name: str, **options: str) -> Evaluation:
     pairs = zip(models(name, **options), folds(name), strict=True)
     return pooled(asr.evaluate(model, test) for model, (_, test) in pairs)
@@ -77,39 +81,57 @@ def tasks() -> None:
     )
 
 
+@cache
+def tested_in(name: str, kind: str) -> Evaluation:
+    """With the test clips disturbed."""
+    rng = np.random.default_rng(splits.DISTURBANCES.index(kind))
+    return pooled(
+        asr.evaluate(model, [splits.disturbed(u, kind, rng) for u in test])
+        for model, (_, test) in zip(models(name), folds(name), strict=True)
+    )
+
+
 def disturbed() -> None:
     def row(name: str) -> list[object]:
-        rng, pairs = np.random.default_rng(0), list(zip(models(name), folds(name), strict=True))
-        found = [
-            pooled(
-                asr.evaluate(
-                    model, [splits.disturbed(u, kind, rng) for u in test if u.word in model.words]
-                )
-                for model, (_, test) in pairs
-            )
-            for kind in splits.DISTURBANCES
-        ]
-        cells = (
-            f"{100 * e.forced.value:.1f}; {100 * e.accuracy:.1f}" for e in [*found, pooled(found)]
-        )
-        return [name, *cells]
+        found = [tested_in(name, kind) for kind in splits.DISTURBANCES]
+        shares = ((e.forced, accepted(e), e.false_accepts) for e in [*found, pooled(found)])
+        return [name, *("; ".join(f"{100 * one.value:.1f}" for one in own) for own in shares)]
 
-    names = ["own-fsdd", "own-mandarin", "family-mandarin", "few-commands"]
-    table(["Best word; right by default", *splits.DISTURBANCES, "mean"], map(row, names))
+    head = ["Best word; right by default; other words accepted", *splits.DISTURBANCES, "mean"]
+    table(head, map(row, splits.DISTURBED))
 
 
 def near_misses() -> None:
     def row(name: str) -> list[object]:
-        found = pooled(
-            asr.evaluate(asr.train(data), test) for data, test in splits.near_misses(name)
-        )
+        found = tested(name)
         strict = np.quantile([o.confidence for o in found.outcomes if o.truth == NO_WORD], 0.95)
         words = (o for o in found.outcomes if o.truth != NO_WORD)
         kept = Share.of(o.best == o.truth and o.confidence > strict for o in words)
         return [name, *map(percent, (accepted(found), found.false_accepts, kept))]
 
     head = ["Task", "Right by default", "Near words accepted", "Right when 5% of those are"]
-    table(head, map(row, ["rhymes", "near-mandarin"]))
+    table(head, map(row, splits.NEAR_MISSES))
+
+
+def calibration(evaluation: Evaluation) -> Iterator[tuple[float, float, float, Share]]:
+    """Each range of confidence, its mean, and the share in it whose best word was said."""
+    for low, high in pairwise([0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.001]):
+        own = [one for one in evaluation.outcomes if low <= one.confidence < high]
+        mean = np.mean([one.confidence for one in own])
+        yield low, min(high, 1), mean, Share.of(one.best == one.truth for one in own)
+
+
+def reliability() -> None:
+    """Over the clips of the three tables before it."""
+    found = [*map(tested, [*splits.TASKS, *splits.NEAR_MISSES])]
+    found += starmap(tested_in, product(splits.DISTURBED, splits.DISTURBANCES))
+    table(
+        ["Confidence", "Clips", "Mean confidence", "Best word was said"],
+        (
+            [f"{low} to {high}", f"{right.total:,}", f"{100 * mean:.1f}", percent(right)]
+            for low, high, mean, right in calibration(pooled(found))
+        ),
+    )
 
 
 def families() -> None:
@@ -195,6 +217,15 @@ def heard(model: asr.Recognizer, test: Utterances, over: str, seconds: float = 1
     return delays(model, *splits.stream(words, model.rate, bed, decibels, seconds))
 
 
+def stammers() -> Share:
+    """Of the own-fsdd words with false starts: those that a listener hears."""
+    return Share.of(
+        delay < np.inf
+        for model, (_, test) in zip(models("own-fsdd"), folds("own-fsdd"), strict=True)
+        for delay in heard(model, list(map(splits.stammered, test)), "quiet")
+    )
+
+
 def listening(front_ends: Iterable[str] = ("learned", "mfcc")) -> None:
     def row(features: str, name: str) -> list[object]:
         options = {} if features == asr.Settings().features else {"features": features}
@@ -217,6 +248,7 @@ def listening(front_ends: Iterable[str] = ("learned", "mfcc")) -> None:
     head += ["Over noise", "Over talk", "Delay in quiet", "Delay over talk"]
     names = [name for name in splits.TASKS if not name.startswith("family")]
     table(head, starmap(row, product(front_ends, names)))
+    print(f"\nStammered words heard: {percent(stammers())}")
 
 
 def digits(model: asr.Recognizer | None = None) -> None:
@@ -275,6 +307,24 @@ def strings() -> None:
     table(["Trained on", "Digit errors, threshold 0", "By default"], starmap(row, data.items()))
 
 
+def accepted_with_count(model: asr.Recognizer, more: int) -> Share:
+    """Of the fluent strings of several digits, given a count that is wrong by `more`."""
+    strings = [u for u in part("connected/test") if len(u.text) > 1]
+    return Share.of(
+        model.recognize(u.source, count=len(u.text) + more).text is not None for u in strings
+    )
+
+
+def counts() -> None:
+    table(
+        ["Strings accepted", "The right count", "One short", "One too many"],
+        (
+            [name, *(percent(accepted_with_count(model, more)) for more in (0, -1, 1))]
+            for name, model in (("Built-in digits", asr.load()), ("fsdd", models("fsdd")[0]))
+        ),
+    )
+
+
 def typed(real_takes: Iterable[int] = (0, 1, 5)) -> None:
     """Models of synthesized takes; for commands, also with a few strangers' real ones."""
 
@@ -320,6 +370,20 @@ def wake_words(names: Iterable[str] = ("zero", "seven", "shuzi", "beijing-city")
         return [name, percent(Share.of((heard < np.inf).tolist())), f"{np.mean(rates):.1f}", late]
 
     table(["Wake word", "Found", "Per hour of talk", "Delay"], map(row, names))
+    table(["Caught by home devices", "Missed", "Per hour of talk"], map(caught, (False, True)))
+
+
+def caught(typed: bool) -> list[object]:
+    missed, rates = [], []
+    for takes, test in splits.wake_clips():
+        with tempfile.TemporaryDirectory() as folder:
+            if typed:
+                asr.synthesize(folder, [takes[0].word])
+            model = asr.train(folder if typed else takes)
+        for samples, rate in (asr.audio.load(u.source) for u in test):
+            missed.append(not list(asr.Listener(model, rate, anywhere=True).listen([samples])))
+        rates.append(false_triggers(model, "talk", anywhere=True))
+    return ["Typed" if typed else "Five takes", percent(Share.of(missed)), f"{np.mean(rates):.1f}"]
 
 
 if __name__ == "__main__":
@@ -330,11 +394,13 @@ if __name__ == "__main__":
             tasks,
             disturbed,
             near_misses,
+            reliability,
             families,
             adaptation,
             listening,
             typed,
             strings,
+            counts,
             wake_words,
             digits,
         )

@@ -29,8 +29,6 @@ OTHERS = "no go yes up down on off right left stop what hey".split()
 ACCENTS = ["en-us", "en-gb", "en-gb-x-rp", "en-gb-scotland", "en-029"]
 VARIANTS = ["m1", "m3", "m7", "f1", "f2", "f3", "f4", "f5", "klatt", "klatt2", "Annie", "linda"]
 VOICES = {"espeak": 8, "slt": 6, "awb": 3, "rms": 3, "kal16": 2}  # takes of each word
-CAUTION = 0.2  # log odds: with so many chains, other words find one that fits more often
-IN_STREAM = -0.6  # log odds; less than usual, since its fillers already stop most other sounds
 LEARNERS = "-learners"  # they speak slowly, so their digits get chains of their own
 COMMAND_TAKES = 100  # it has only some of the digits, which must not outweigh the others
 
@@ -85,15 +83,11 @@ def merged(recognizer: asr.Recognizer) -> asr.Recognizer:
     )
     counts = list(zip(labels, model.summary.takes, strict=True))
     *takes, others = (sum(n for own, n in counts if own == label) for label in (*words, UNKNOWN))
-    weights = model.confidence.weights
-    weights = weights._replace(constant=weights.constant - CAUTION)
-    decision = model.confidence.decision._replace(in_stream=IN_STREAM)
     return asr.Recognizer(
         replace(
             model,
             words=words,
             spellings=SPELLINGS,
-            confidence=replace(model.confidence, weights=weights, decision=decision),
             hmms=replace(model.hmms, topology=topology),
             summary=replace(model.summary, takes=tuple(takes), negatives=others),
         )

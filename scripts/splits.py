@@ -22,6 +22,7 @@ TASKS = [
     "few-commands",
     "many-commands",
 ]
+NEAR_MISSES = "phrases", "rhymes", "near-mandarin"
 NEAR_WORDS = {
     "yuyin": "yuyan",
     "zhongguo": "zonggong",
@@ -29,6 +30,7 @@ NEAR_WORDS = {
     "shanghai": "shanghang",
     "fudan": "fandian",
 }
+DISTURBED = "own-fsdd", "own-mandarin", "family-mandarin", "few-commands"
 DISTURBANCES = "room", "noise", "talk"
 PINYIN = {
     "shuzi": "shu4 zi4",
@@ -138,14 +140,18 @@ def strangers() -> tuple[Utterances, Utterances]:
     )
 
 
-def trimmed(clip: Clip) -> np.ndarray:
+def loud_span(clip: Clip) -> tuple[int, int]:
     """From the first to the last 10 ms within 30 dB of the loudest, and well above the quietest."""
     hop = clip.rate // 100
     frames = clip.samples[: len(clip.samples) // hop * hop].reshape(-1, hop)
     powers = frames.var(axis=1)
     least = np.clip(8 * np.quantile(powers, 0.1), 1e-3 * powers.max(), 4e-3 * powers.max())
     loud = np.flatnonzero(powers > least)
-    return frames[loud[0] : loud[-1] + 1].ravel()
+    return hop * int(loud[0]), hop * int(loud[-1] + 1)
+
+
+def trimmed(clip: Clip) -> np.ndarray:
+    return clip.samples[slice(*loud_span(clip))]
 
 
 def stream(
@@ -251,8 +257,47 @@ def task(name: str) -> list[Fold]:
     return [(fold[0], [u for other in own if other is not fold for u in other[1]]) for fold in own]
 
 
+def phrases() -> Iterator[Fold]:
+    """Three phrases of four digits for each speaker; and the same with one digit wrong."""
+    rng = np.random.default_rng(0)
+
+    def said(digits: list[int], takes: range, label: str, own: Utterances) -> Utterance:
+        options = [[u for u in own if u.word == str(d) and take_number(u) in takes] for d in digits]
+        parts = [trimmed(load(one[rng.integers(len(one))].source)) for one in options]
+        return Utterance((np.concatenate(parts), 8000), label)
+
+    for _, own in fsdd_speakers():
+        train, test = [], []
+        for row in rng.integers(10, size=(3, 4)).tolist():
+            label, new = " ".join(map(str, row)), int(rng.integers(10))
+            changes = [(at, (row[at] + rng.integers(1, 10)) % 10) for at in [*range(4)] * 2]
+            wrong = [[*row[:at], digit, *row[at + 1 :]] for at, digit in changes]
+            wrong += [row[1:], row[:-1], *([*row[:at], new, *row[at:]] for at in (1, 3))]
+            train += [said(row, range(n, n + 1), label, own) for n in range(5, 10)]
+            test += [said(row, range(10, 50), label, own) for _ in range(5)]
+            test += [said(digits, range(10, 50), UNKNOWN, own) for digits in wrong]
+        yield train, test
+
+
+def stammered(utterance: Utterance) -> Utterance:
+    """Its first 0.15 s is said three times, with 0.1 s between."""
+    clip = load(utterance.source)
+    word, gap = trimmed(clip), np.zeros(clip.rate // 10, np.float32)
+    start = word[: round(0.15 * clip.rate)]
+    return utterance._replace(source=(np.concatenate([start, gap, start, gap, word]), clip.rate))
+
+
+def wake_clips() -> Iterator[Fold]:
+    """The first five clips of each word that home devices caught, and the rest."""
+    for folder in sorted((corpora() / "wake").iterdir()):
+        own = [Utterance(str(path), folder.name) for path in sorted(folder.iterdir())]
+        yield own[:5], own[5:]
+
+
 def near_misses(name: str) -> list[Fold]:
-    """Tasks whose other words differ from the model's in one sound: `rhymes` or `near-mandarin`."""
+    """Tasks whose other words are nearly the model's: `phrases`, `rhymes` or `near-mandarin`."""
+    if name == "phrases":
+        return list(phrases())
     if name == "rhymes":
         everyone, rng = part("rhymes/all"), np.random.default_rng(0)
         words = set(map(rng.choice, np.reshape(sorted({u.word for u in everyone}), (-1, 6))))

@@ -16,6 +16,7 @@ from asr.features.encoder import (
     Encoder,
     EncoderStream,
     Inputs,
+    Trunk,
     input_steps,
 )
 from asr.features.learned import Learned
@@ -52,7 +53,7 @@ def random_file(shape, rng, bands=BANDS, outputs=10):
         for hidden, taps, ahead, dilation, size in shape[1]
     )
     bypass = np.float32(rng.normal(size=(inputs, STRIDE * 3)))
-    layers = dense(inputs, width), blocks, dense(width, STRIDE * outputs), bypass
+    layers = Trunk(dense(inputs, width), blocks), dense(width, STRIDE * outputs), bypass
     return pack(dict(flattened(Encoder(Inputs(), bands, *layers).saved())))
 
 
@@ -112,7 +113,7 @@ def test_a_model_trains_and_is_saved_with_an_encoder_of_another_shape(monkeypatc
         trained = asr.train(few("017", ("m1",)))
     trained.save(tmp_path / "m.asr")
     loaded = asr.load(tmp_path / "m.asr")
-    assert [block.dilation for block in loaded.model.front_end.encoder.blocks] == [2, 2]
+    assert [block.dilation for block in loaded.model.front_end.encoder.trunk.blocks] == [2, 2]
     for digit in "017":
         take = clip(digit, "m1", 2)
         assert loaded.recognize(take).scores == pytest.approx(
@@ -146,8 +147,8 @@ def test_pytorch_and_the_package_run_the_same_network(rng):
         torch.nn.init.normal_(layer.weight, std=0.03)
     encoder = converted(student, np.eye(sum(Heads())))
     # The same weights: those that eight bits can hold.
-    pairs = [(student.embed, encoder.embed), (student.output, encoder.output)]
-    for theirs, ours in zip(student.blocks, encoder.blocks, strict=True):
+    pairs = [(student.embed, encoder.trunk.embed), (student.output, encoder.output)]
+    for theirs, ours in zip(student.blocks, encoder.trunk.blocks, strict=True):
         pairs += [(theirs.expand, ours.expand), (theirs.project, ours.project)]
     for theirs, ours in pairs:
         theirs.weight.data = torch.from_numpy(ours.weights.T.copy())

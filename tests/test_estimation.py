@@ -25,8 +25,8 @@ def learned(request):
     """Models after a step of Baum-Welch alone, the ones before it, and their examples."""
     takes = read_takes(read_corpus(few("0159", ("m1", "f1"))), asr.Settings("mfcc"), 1, quiet)
     settings = asr.Settings("mfcc", request.param)
-    found = fit(takes, settings, jobs=1).data
-    before = found.models
+    found = fit(takes, settings, jobs=1)
+    before = found.trained.models
     counts = soft_counts(before, found.examples, None, 1)
     after = replace(before, emissions=before.family.estimate(before.emissions, counts.emissions))
     return Trained(after, counts, []), before, found.examples

@@ -127,5 +127,5 @@ def test_a_stream_gives_each_frame_once_whatever_the_chunks(kind, rng):
         stream = front_end.open_stream()
         *chunks, last = np.split(powers, np.sort(rng.integers(len(powers), size=cuts)))
         found.append(Features.join([*map(stream.push, chunks), stream.push(last, last=True)]))
-        assert len(found[-1].energy) == len(powers)
+        assert len(found[-1].strength) == len(powers)
         assert np.array_equal(found[-1].vectors.rows, found[0].vectors.rows)

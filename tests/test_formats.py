@@ -1,7 +1,8 @@
-"""Model files give the answers that they gave when they were written.
+"""Model files give the scores and the words that they gave when they were written.
 
 Format 1's models and answers come from commit ca0c814, and the clips are synthesized speech.
 Never regenerate them: if this fails, a constant is missing from the file or from a migration.
+Their confidences and reasons are no longer compared, since the migration gives them a verifier.
 """
 
 import json
@@ -12,6 +13,7 @@ from conftest import ROOT
 
 import asr
 from asr.audio import load
+from asr.decoding.costs import Costs
 from asr.model.file import to_bytes
 from asr.util.container import unpack
 
@@ -25,6 +27,13 @@ def name(request):
     return request.param
 
 
+def assert_same_word(result, pinned, clip):
+    """The verifier may decide a doubtful clip otherwise, but not a plain one."""
+    assert pinned in (result.best, None), clip
+    if clip in ("clean", "wideband", "noisy", "hiss"):
+        assert result.word == pinned, clip
+
+
 def test_features(name):
     model, pinned = asr.load(FIXTURES / f"{name}.asr"), np.load(FIXTURES / "v1-features.npz")
     for clip in ("noisy", "wideband"):
@@ -34,13 +43,12 @@ def test_features(name):
         assert features.rows == pytest.approx(pinned[f"{name}/{clip}"], abs=2e-3)
 
 
-def test_scores_and_confidences(name):
+def test_scores_and_words(name):
     model = asr.load(FIXTURES / f"{name}.asr")
     for clip, expected in ANSWERS[name].items():
         path = FIXTURES / "clips" / f"{clip}.flac"
         result = model.recognize(path)
-        assert (result.word, result.reason) == (expected["word"], expected["reason"]), clip
-        assert result.confidence == pytest.approx(expected["confidence"], abs=1e-3), clip
+        assert_same_word(result, expected["word"], clip)
         assert result.scores == pytest.approx(expected["scores"], abs=0.05), clip
         summed = model.recognize(path, scoring="forward")
         assert summed.scores == pytest.approx(expected["forward"], abs=0.05), clip
@@ -53,7 +61,7 @@ def answers_of(model):
     for name, clip in clips.items():
         result, summed = model.recognize(clip), model.recognize(clip, scoring="forward")
         scores = np.float64([*result.scores, *summed.scores]).round(3).tolist()
-        answers[name] = [[result.word, result.reason], [result.confidence], scores]
+        answers[name] = [result, scores]
     pause = clips["hiss"].at(8000)[:4000] / 100
     row = np.concatenate(
         [pause, *(x for n in ("clean", "four", "clean") for x in (clips[n].at(8000), pause))]
@@ -62,19 +70,21 @@ def answers_of(model):
         ("sentence", model.recognize(row, 8000, count=(1, 5)).guess),
         ("stream", list(asr.Listener(model, 8000).listen([row]))),
     ):
-        words, sure = [one.word for one in events], [one.confidence for one in events]
-        answers[name] = [words, sure, [round(50 * time) for one in events for time in one[1:3]]]
+        frames = [round(50 * time) for one in events for time in one[1:3]]
+        answers[name] = [[one.word for one in events], frames]
     return answers
 
 
 @pytest.mark.parametrize("model", ANSWERS_2)
 def test_format_2(model):
     # The encoder rounds to bytes, which magnifies the last bits in which processors differ.
-    confidence, score = (0.02, 2) if "learned" in model else (1e-3, 0.05)
-    for name, (words, sure, numbers) in answers_of(asr.load(FIXTURES / f"{model}.asr")).items():
+    score = 2 if "learned" in model else 0.05
+    for name, (words, numbers) in answers_of(asr.load(FIXTURES / f"{model}.asr")).items():
         expected = ANSWERS_2[model][name]
-        assert words == expected[0], name
-        assert sure == pytest.approx(expected[1], abs=confidence), name
+        if name in ("sentence", "stream"):
+            assert words == expected[0], name
+        else:
+            assert_same_word(words, expected[0][0], name)
         assert numbers == pytest.approx(expected[2], abs=score), name
 
 
@@ -84,7 +94,8 @@ def test_nothing_in_a_file_of_format_2_is_lost_on_the_way_through(model):
     before, after = unpack(content), unpack(to_bytes(asr.load(FIXTURES / f"{model}.asr").model))
     assert (before.pop("version"), after["version"], after["added_chains"]) == (2, 3, 0)
     assert not after["handicaps"].any()
-    after["confidence.decision.most_vouching"] = after["confidence.decision.most_support"]
-    after["confidence.checks.plainly"] = after["confidence.checks.several_words_ratio"]
+    after |= {f"confidence.decision.{name}": after[f"costs.{name}"] for name in Costs._fields}
+    # The verifier takes the place of the rest.
+    before = {k: v for k, v in before.items() if k in after or not k.startswith("confidence.")}
     for name, value in before.items():
         assert np.array_equal(after[name], value) or np.allclose(after[name], value, 1e-6), name

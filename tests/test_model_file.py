@@ -110,7 +110,7 @@ def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, s
 
 def test_a_model_that_would_not_open_is_not_written(recognizer, tmp_path):
     model = recognizer.model
-    broken = replace(model, confidence=replace(model.confidence, weights=np.full((2, 11), np.nan)))
+    broken = replace(model, chain_takes=np.nan * model.chain_takes)
     with pytest.raises(ModelError, match="would not open"):
         asr.Recognizer(broken).save(tmp_path / "m.asr")
     assert os.listdir(tmp_path) == []
@@ -122,7 +122,7 @@ def test_a_model_that_would_not_open_is_not_written(recognizer, tmp_path):
         "front_end.analyzer.framing.pre_emphasis",
         "front_end.levelling.floor",
         "front_end.compression.root",
-        "confidence.scales.near",
+        "verifier.output.bias",
     ],
 )
 def test_constants_come_from_the_file(name, tmp_path):

@@ -1,6 +1,5 @@
 """Accuracy on real voices. `make accuracy` measures more; these guard the main figures."""
 
-from functools import cache
 from itertools import chain
 
 import accuracy
@@ -12,7 +11,7 @@ import asr
 from asr.audio import open_audio
 
 pytestmark = pytest.mark.usefixtures("corpora")
-tested = cache(accuracy.tested)
+tested = accuracy.tested
 tested.__test__ = False
 
 
@@ -100,3 +99,15 @@ def test_a_wake_word_with_speech_straight_after_it():
         rates.append(accuracy.false_triggers(model, "talk", anywhere=True))
     assert np.mean(np.array(delays) <= 0.5) >= 0.85
     assert np.mean(rates) < 4
+
+
+def test_a_count_that_is_one_short_is_rejected():
+    assert accuracy.accepted_with_count(asr.load(), -1).value <= 0.05
+    assert accuracy.accepted_with_count(asr.load(), 0).value >= 0.9
+
+
+def test_the_confidence_is_a_probability():
+    found = accuracy.pooled([*map(tested, ["own-fsdd", "own-mandarin", "phrases", "few-commands"])])
+    rows = [(mean, right) for *_, mean, right in accuracy.calibration(found)]
+    assert sum(abs(mean * right.total - right.hits) for mean, right in rows) < 0.05 * found.total
+    assert all(abs(mean - right.value) < 0.25 for mean, right in rows if right.total > 50)

@@ -62,7 +62,7 @@ def test_a_row_that_the_clip_has_no_room_for_may_still_go_on():
     recognizer = asr.load()
     spectra = recognizer.model.front_end.analyzer.clips([clip(1).at(recognizer.rate)])
     (frames,) = recognizer.judge.frames(spectra.powers, 0.3)
-    assert recognizer.sentence_judge(None, grammar).read(frames).may_go_on
+    assert recognizer.sentence_judge(None, grammar).verdict(frames).may_go_on
 
 
 def test_a_long_clip_does_not_hold_every_frame_of_a_large_network(rng):

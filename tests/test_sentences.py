@@ -98,7 +98,7 @@ def test_a_number_of_words(recognizer, pause):
         assert sentence.text == "4 1 2 7 7"
     ends = np.cumsum([clip(digit).seconds + pause for digit in "41277"])
     assert [word.end for word in sentence.words] == pytest.approx(ends, abs=0.15)
-    assert sentence.confidence == min(word.confidence for word in sentence.words) > 0.5
+    assert 0.5 < sentence.confidence <= np.prod([word.confidence for word in sentence.words]) + 1e-3
 
 
 @pytest.mark.parametrize("count", [1, 3, 5, 60])

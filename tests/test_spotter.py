@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from asr.decoding import Network, Topology, decode, keywords
+from asr.decoding.frames import Frames
 from asr.features import Features
 from asr.live.spotter import Spotter
-from asr.recognizer.frames import Frames
 from asr.util.arrays import Packed
 
 SHORT, LONG, OTHER = WORDS = "abcdef", "abcdef.ghijklmnop", "uvwxyz"
-PAUSE, WAIT, LONGEST_PAUSE = ".", 4, 75  # the last two in frames
+PAUSE, WAIT, LONGEST_PAUSE = ".", 6, 75  # the last two in frames
 
 
 def frames_of(sounds):
@@ -21,7 +21,7 @@ def frames_of(sounds):
     table = np.where(heard == states, np.where(heard == PAUSE, 0.6, 12), -15)
     table, zeros = np.float32(np.pad(table, ((0, 0), (1, 0)))), np.zeros(len(sounds), np.float32)
     features = Features(Packed.of([zeros[:, None]]), zeros, zeros, np.zeros(1, np.int64))
-    return Frames(features, zeros[:, None], table, zeros, heard[:, 0] != PAUSE)
+    return Frames(features, table, zeros[:, None])
 
 
 def network():
@@ -40,9 +40,9 @@ def said(*parts):
 def settled(sounds, chunk=1, kept_seconds=16):
     """Each word, its start and end, and the frame at which it was settled; None at the end."""
     judge = SimpleNamespace(loop=network(), frames_in=lambda seconds: round(50 * seconds))
-    spotter, found = Spotter(judge, 0, kept_seconds), []
+    spotter, found = Spotter(judge, kept_seconds), []
     for at in range(0, len(sounds), chunk):
-        for words in spotter.push(frames_of(sounds[at : at + chunk]), np.empty(0)):
+        for words in spotter.push(frames_of(sounds[at : at + chunk])):
             found += [(word, spotter.now) for word in words]
     found += [(word, None) for word in spotter.finish()]
     return [(WORDS[word.word], word.start, word.end, now) for word, now in found]

@@ -68,7 +68,7 @@ def test_extreme_sizes_stay_finite(options):
     model = asr.train(few("01", takes=1), **options)
     assert (topology(model).sizes == options.get("states", topology(model).sizes)).all()
     assert np.isfinite(model.recognize(clip(0)).scores).all()
-    assert np.isfinite(model.model.confidence.weights).all()
+    assert 0 <= model.recognize(clip(0)).confidence <= 1
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,9 @@ class MeansFamily(Family):
     def load(self, saved, n_states, widths):
         return Means(saved.array("means", np.float64, n_states, sum(widths)))
 
+    def means(self, emissions):
+        return emissions.means
+
     def describe(self, emissions):
         return f"{emissions.n_states} means"
 

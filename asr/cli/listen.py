@@ -11,7 +11,7 @@ from typer import Argument, Option
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, show_json, tell, working
-from asr.cli.recognize import describe
+from asr.cli.recognize import describe, nearest
 from asr.util.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -94,8 +94,9 @@ def _text(report: "Report") -> str:
 
     if isinstance(report, Sentence):
         return describe(report)
-    text = report.word if isinstance(report, Event) else f"no word ({report.reason})"
-    return f"{text}  ({report.confidence:.2f})"
+    if isinstance(report, Event):
+        return f"{report.word}  ({report.confidence:.2f})"
+    return f"no word ({report.reason}){nearest(report)}  ({report.confidence:.2f})"
 
 
 def _open(

@@ -16,6 +16,7 @@ from asr.util.errors import AsrError, AudioError
 
 if TYPE_CHECKING:
     from asr.audio import Source
+    from asr.live import Rejection
     from asr.recognizer import Recognizer, Result, Sentence
 
 _ADVICE = {"several words": "use --count or --grammar"}
@@ -79,7 +80,19 @@ def describe(result: "Result | Sentence") -> str:
         tags = "".join(f" {{{tag}}}" for tag in getattr(result, "tags", ()))
         return f"{result.best}{tags}  ({result.confidence:.2f})"
     advice = f"; {_ADVICE[result.reason]}" if result.reason in _ADVICE else ""
-    return f"no word ({result.reason}{advice})"
+    return f"no word ({result.reason}{advice}){nearest(result)}"
+
+
+def nearest(result: "Result | Sentence | Rejection") -> str:
+    """What a rejected sound was most like, with a question mark after a row's doubted word."""
+    if result.reason in ("silence", "too short", "noise"):
+        return ""
+    if len(guess := getattr(result, "guess", ())) < 2:
+        return f"; nearest: {result.best}"
+    doubted = getattr(result, "doubted", None)
+    return "; nearest: " + " ".join(
+        one.word + "?" * (at == doubted) for at, one in enumerate(guess)
+    )
 
 
 def _sized_up(

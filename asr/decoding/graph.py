@@ -54,6 +54,10 @@ class Graph:
                 null = ways[null.source]
         return tags
 
+    def alternatives(self, arc: WordArc) -> list[int]:
+        """The other words that could take an arc's place, and leave the path's tags as they are."""
+        return [word for word in self._words_between[arc[:2]] if word != arc.word]
+
     def goes_on(self, node: int) -> bool:
         """Whether a word may follow."""
         return not self._sources.isdisjoint(self._null_paths(node))
@@ -130,6 +134,13 @@ class Graph:
     @cached_property
     def _nulls_leaving(self) -> dict[int, list[Any]]:
         return _leaving(self.nulls)
+
+    @cached_property
+    def _words_between(self) -> dict[tuple[int, int], list[int]]:
+        found: dict[tuple[int, int], list[int]] = {}
+        for arc in self.arcs:
+            found.setdefault(arc[:2], []).append(arc.word)
+        return found
 
     @cached_property
     def _sources(self) -> set[int]:

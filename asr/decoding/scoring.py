@@ -11,7 +11,7 @@ from asr.decoding.search import Decoded, decode
 from asr.decoding.topology import BACKGROUND, FILLER
 from asr.decoding.word_models import WordModels
 from asr.features import Features
-from asr.util.arrays import Array
+from asr.util.arrays import Array, Packed
 
 _BATCH_CELLS = 1 << 19  # frames times states: the table stays in the processor's cache
 
@@ -19,12 +19,9 @@ _BATCH_CELLS = 1 << 19  # frames times states: the table stays in the processor'
 class Alignment(NamedTuple):
     """Clips, each read as one word."""
 
-    features: Features
-    table: Array  # (frames, states) log likelihoods
     # (clips, words) Viterbi log likelihood ratios against background alone; then the filler's
     scores: Array
-    chosen: Array  # (clips,) a word
-    path: Array  # (frames,) emission states under that word
+    path: Array  # (frames,) emission states under the best word
 
 
 class Scorer:
@@ -39,28 +36,25 @@ class Scorer:
         parts = []
         for batch in self.batches(features):
             table = self.hmms.log_likelihoods(batch, forward)
-            parts.append(self._decode(table, batch, forward)[1])
+            parts.append(self.search(Packed(table, batch.vectors.bounds), forward)[1])
         return np.concatenate(parts)[:, : self._n_words]
 
-    def align(
-        self, features: Features, chosen: Array | None = None, table: Array | None = None
-    ) -> Alignment:
-        """With each clip's `chosen` word, or its best; from `table`, if it is at hand."""
-        table = self.hmms.log_likelihoods(features) if table is None else table
-        decoded, scores = self._decode(table, features, False)
-        chosen = scores[:, : self._n_words].argmax(axis=1) if chosen is None else chosen
-        return Alignment(features, table, scores, chosen, decoded.states(chosen))
+    def align(self, features: Features) -> Alignment:
+        table = self.hmms.log_likelihoods(features)
+        decoded, scores = self.search(Packed(table, features.vectors.bounds))
+        return Alignment(scores, decoded.states(scores[:, : self._n_words].argmax(axis=1)))
 
     def batches(self, features: Features) -> Iterator[Features]:
         """Few enough clips at a time to `align`."""
         return features.batches(max(_BATCH_CELLS // len(self._network), 1))
 
-    def _decode(self, table: Array, features: Features, forward: bool) -> tuple[Decoded, Array]:
-        cost, vectors = np.float32(self.hmms.topology.edges.outside), features.vectors
+    def search(self, table: Packed, forward: bool = False) -> tuple[Decoded, Array]:
+        """From each clip's (frames, states) log likelihoods. The scores are as in `Alignment`."""
+        cost, rows = np.float32(self.hmms.topology.edges.outside), table.rows
         if cost:
-            table = table - cost * (np.arange(table.shape[1]) == BACKGROUND)
-        decoded = decode(self._network, table, vectors.bounds, forward=forward)
+            rows = rows - cost * (np.arange(rows.shape[1]) == BACKGROUND)
+        decoded = decode(self._network, rows, table.bounds, forward=forward)
         scores = np.array(decoded.scores, order="C")
         if cost:  # they are ratios against the background, which has paid it throughout
-            scores -= cost * np.float32(vectors.lengths[:, None])
+            scores -= cost * np.float32(table.lengths[:, None])
         return decoded, scores

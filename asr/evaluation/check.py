@@ -11,13 +11,14 @@ import numpy as np
 from asr.audio import Source, name_of
 from asr.corpus import NEGATIVES, NOISE, Data, read_corpus
 from asr.decoding import FILLER
+from asr.decoding.scoring import Scorer
 from asr.features.learned import Learned
 from asr.model.settings import Settings
+from asr.training.batch import FOLDS
 from asr.training.progress import Progress, quiet
 from asr.training.reading import read_takes
 from asr.training.takes import Takes, vocabulary_of
 from asr.training.train import fit
-from asr.verifier.training_data import FOLDS
 
 _CLEAR_MARGIN = 40.0  # log likelihood by which another word must win
 _LEAST_SPEECH_SECONDS = 0.06
@@ -97,7 +98,8 @@ def _not_speech(takes: Takes) -> list[int]:
     assert isinstance(front_end, Learned)
     for spectra in takes.spectra.batches(1 << 13):
         vectors = front_end.extract(spectra).vectors
-        frames += np.add.reduceat(front_end.is_speech(vectors.rows), vectors.bounds[:-1]).tolist()
+        speech = front_end.speech(vectors.rows) > 0.5
+        frames += np.add.reduceat(speech, vectors.bounds[:-1]).tolist()
     judged = takes.usable & ~np.isin(takes.words, list(NEGATIVES))
     noisy = judged & (np.array(frames) < takes.analyzer.frames_in(_LEAST_SPEECH_SECONDS))
     noises, spoken = Counter(takes.words[noisy]), Counter(takes.words[judged & ~noisy])
@@ -112,13 +114,17 @@ def _mislabelled(takes: Takes, jobs: int | None, progress: Progress) -> Iterator
         return
     # Held out by take: a model that has never heard the speaker would raise false alarms.
     takes = replace(takes, utterances=[u._replace(speaker=None) for u in takes.utterances])
-    recognizer, training_set, data = fit(
+    recognizer, training_set, trained, examples = fit(
         takes, Settings(), None, jobs, progress, note=lambda _: None
     )
     words, counts, found = recognizer.words, recognizer.summary.takes, []
     for fold in range(FOLDS):
         progress("listening", fold, FOLDS)
-        for word, clips, scorer in data.held_out(fold):
+        scorer, chains = (
+            Scorer(trained.without_fold(fold)),
+            zip(training_set.owners, examples, strict=True),
+        )
+        for word, clips in ((word, one) for word, own in chains for one in own if one.fold == fold):
             real = np.flatnonzero(clips.takes >= 0)
             if word != FILLER and len(real) and counts[word] > 1:
                 scores = scorer.scores(clips.features.take(real))

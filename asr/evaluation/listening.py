@@ -64,26 +64,25 @@ def listen_to(
 ) -> Listening:
     """One whole file, with the stretches of it that are labelled; `options` are a `Listener`'s.
 
-    Each threshold has a listener of its own, since a word that one rejects counts as other speech
-    against its neighbours.
+    The threshold steers nothing, so one run with none gives the answers at every threshold.
     """
-    found = {one: list[Any]() for one in sorted({*THRESHOLDS, recognizer.threshold(threshold)})}
+    found, frames = list[Event | Sentence](), 1
     with open_audio(source) as stream:  # type: ignore[arg-type]
-        listeners = {
-            one: Listener(recognizer, stream.rate, threshold=one, **options) for one in found
-        }
-        frames = 1
+        listener = Listener(recognizer, stream.rate, threshold=0, **options)
         for block in stream.blocks:
             frames += len(block)
-            for one, listener in listeners.items():
-                found[one] += listener.feed(block)
+            found += listener.feed(block)
+    found += listener.flush()
     said = [
         Event(word, utterance.source.start, utterance.source.end, 1)
         for utterance in labels
         for word in utterance.labels
         if word in recognizer.words and isinstance(utterance.source, Stretch)
     ]
-    errors = {one: _errors(said, found[one] + listeners[one].flush()) for one in found}
+    errors = {
+        least: _errors(said, [one for one in found if one.confidence >= least])
+        for least in sorted({*THRESHOLDS, recognizer.threshold(threshold)})
+    }
     return Listening(frames / stream.rate, len(said), errors)
 
 

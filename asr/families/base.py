@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from asr.features import FrontEnd
 from asr.hmm import Emissions
-from asr.util.arrays import Array
+from asr.util.arrays import Array, Packed
 from asr.util.saved import Saved, Tree
 
 E = TypeVar("E", bound=Emissions)
@@ -79,6 +79,10 @@ class Family(ABC, Generic[E]):
 
     @abstractmethod
     def load(self, saved: Saved, n_states: int, widths: tuple[int, ...]) -> E: ...
+
+    @abstractmethod
+    def means(self, emissions: E) -> Packed:
+        """For each state, (1 or more, dimensions) the features that it expects."""
 
     @abstractmethod
     def describe(self, emissions: E) -> str:

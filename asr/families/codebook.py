@@ -10,7 +10,7 @@ from asr.features import FrontEnd
 from asr.hmm.emissions.streams import StreamWeights, split_streams
 from asr.hmm.probability import normalized
 from asr.jit.matmul import matmul
-from asr.util.arrays import Array
+from asr.util.arrays import Array, Packed
 from asr.util.saved import Saved
 from asr.vq import Codebook
 
@@ -89,6 +89,10 @@ class CodebookFamily(Family[W]):
         books = list(map(Codebook, self._codewords(emissions)))
         streams = split_streams(vectors, [book.codewords.shape[1] for book in books])
         return np.column_stack(list(map(Codebook.quantize, books, streams)))
+
+    def means(self, emissions: W) -> Packed:
+        means = np.hstack(list(map(np.matmul, emissions.weights, self._codewords(emissions))))
+        return Packed(means, np.arange(len(means) + 1))
 
     def describe(self, emissions: W) -> str:
         streams, _, size = emissions.weights.shape

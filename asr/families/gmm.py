@@ -10,7 +10,7 @@ from asr.families.gaussian_sets import load_gaussians, saved_gaussians
 from asr.features import FrontEnd
 from asr.hmm import GaussianMixtures, Gaussians
 from asr.hmm.emissions.gaussians import MIN_VARIANCE
-from asr.util.arrays import Array
+from asr.util.arrays import Array, Packed, bounds_of
 from asr.util.saved import Saved, Tree
 
 _MOST_MIXTURES = 8
@@ -104,6 +104,9 @@ class Gmm(Family[GaussianMixtures]):
         weights = saved.array("weights", np.float32, None)
         gaussians = load_gaussians(saved.part("0"), len(weights), sum(widths))
         return GaussianMixtures(weights, gaussians, saved.array("components", np.int64, n_states))
+
+    def means(self, emissions: GaussianMixtures) -> Packed:
+        return Packed(emissions.gaussians.means, bounds_of(emissions.sizes))
 
     def describe(self, emissions: GaussianMixtures) -> str:
         return f"{len(emissions.gaussians):,} Gaussians"

@@ -126,11 +126,6 @@ class Cepstral(FrontEnd):
             return replace(self, scale=np.ones(self.dimensions, np.float32))
         return replace(self, scale=self.scale / np.maximum(speech.std(axis=0), 1e-3))
 
-    def backwards(self, features: Features) -> Features:
-        reverse = super().backwards(features)
-        reverse.vectors.rows[:, self.config.coefficients : 2 * self.config.coefficients] *= -1
-        return reverse
-
     @cached_property
     def _weights(self) -> tuple[Array, Array]:
         """The equalizer, and each band's part in a frame's level after it."""

@@ -14,7 +14,7 @@ class Features:
     """A front end may trim or pad a clip's ends."""
 
     vectors: Packed  # (frames, dimensions) float32
-    energy: Array  # (frames,) float32 log level, in the front end's own units
+    strength: Array  # (frames,) float32 log size, in the front end's own units, such as its energy
     activity: Array  # (frames,) float32 from 0 in a pause to 1 in the foreground sound
     shifts: Array  # (clips,) add to a frame's number here to get its number in the spectra
 
@@ -23,14 +23,14 @@ class Features:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        rest = zip(*((part.energy, part.activity, part.shifts) for part in parts), strict=True)
+        rest = zip(*((part.strength, part.activity, part.shifts) for part in parts), strict=True)
         return cls(Packed.join([part.vectors for part in parts]), *map(np.concatenate, rest))
 
     def gathered(self, rows: Array, lengths: Array, shifts: Array | None = None) -> "Features":
         """The given rows, as clips of the given lengths."""
         vectors = Packed(self.vectors.rows.take(rows, axis=0), bounds_of(lengths))
         shifts = np.zeros(len(vectors), np.int64) if shifts is None else shifts
-        return Features(vectors, self.energy[rows], self.activity[rows], shifts)
+        return Features(vectors, self.strength[rows], self.activity[rows], shifts)
 
     def take(self, clips: Array) -> "Features":
         """A copy of the chosen clips."""
@@ -52,7 +52,9 @@ class Features:
         return self.gathered(rows, kept, self.shifts + starts)
 
     def as_one_clip(self) -> "Features":
-        return Features(Packed.of([self.vectors.rows]), self.energy, self.activity, self.shifts[:1])
+        return Features(
+            Packed.of([self.vectors.rows]), self.strength, self.activity, self.shifts[:1]
+        )
 
     def batches(self, frames: int) -> Iterator["Features"]:
         """Views of whole clips, about `frames` frames at a time."""
@@ -60,5 +62,8 @@ class Features:
         for clips in self.vectors.slices(frames):
             rows = slice(bounds[clips.start], bounds[clips.stop])
             yield Features(
-                self.vectors.part(clips), self.energy[rows], self.activity[rows], self.shifts[clips]
+                self.vectors.part(clips),
+                self.strength[rows],
+                self.activity[rows],
+                self.shifts[clips],
             )

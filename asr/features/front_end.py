@@ -11,7 +11,7 @@ import numpy as np
 from asr.features.features import Features
 from asr.features.sliding import SlidingStream
 from asr.features.spectrum import Analyzer
-from asr.util.arrays import Array, Generator, Packed, runs
+from asr.util.arrays import Array, Generator, Packed
 from asr.util.saved import Saved, Tree
 
 Options = Mapping[str, Any]  # by name; None for a size that the user has not chosen
@@ -40,8 +40,6 @@ class FrontEnd(ABC):
 
     # The fields of `Settings` that `configured` reads.
     options: ClassVar[tuple[str, ...]] = ()
-    # Whether a frame depends on the whole of its clip, so that a word should be cut out first.
-    levels_each_clip: ClassVar[bool] = True
 
     @classmethod
     @abstractmethod
@@ -93,8 +91,6 @@ class FrontEnd(ABC):
         """(count, dimensions) frames of general speech and sound; none if it knows of none."""
         return np.empty((0, self.dimensions), np.float32)
 
-    def backwards(self, features: Features) -> Features:
-        """The features of the same clips, played backwards."""
-        bounds, lengths = features.vectors.bounds, features.vectors.lengths
-        order = (bounds[1:] - 1).repeat(lengths) - runs(np.zeros_like(lengths), lengths)
-        return features.gathered(order, lengths, features.shifts)
+    def speech(self, vectors: Array) -> Array:
+        """(frames,) float32 from 0 to 1: how much each is speech. Zeros if it cannot tell."""
+        return np.zeros(len(vectors), np.float32)

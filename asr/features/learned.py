@@ -14,11 +14,11 @@ from asr.features.front_end import FrontEnd
 from asr.features.general import GeneralSound
 from asr.features.spectrum import Analyzer, Framing, triangles
 from asr.jit import kernel, lanes, unordered_add
-from asr.jit.matmul import matmul
 from asr.util.arrays import Array, Generator, Packed, bounds_of, runs
 from asr.util.container import shipped, unpack
 from asr.util.saved import Positive, Saved, Tree, require
 
+FILE = "encoder.safetensors"  # in `models/`
 RATE = 16_000  # that encoders are trained at
 _SILENCE, _SOUND = -2, -1  # the direction's last two axes; the others say which speech sound it is
 _TILT_CORNER = 700.0  # Hz
@@ -38,8 +38,6 @@ class Learned(FrontEnd):
     encoder: Encoder
     general: GeneralSound
     balance: Balance = Balance()
-
-    levels_each_clip = False
 
     @classmethod
     def at(cls, rate: int) -> Self:
@@ -69,7 +67,7 @@ class Learned(FrontEnd):
             rows = np.zeros((bounds[-1], self.analyzer.bands), np.float32)
             rows[runs(bounds[:-1], spectra.lengths)] = spectra.rows
             spectra = Packed(rows, bounds)
-        return self._features(*self.encoder(spectra, self.gains), spectra)
+        return self._features(*self.encoder(spectra, self.gains), spectra.bounds)
 
     def fitted(self, speech: Array, corpus_scale: float = 0.0) -> Self:
         """Cepstra vary with the voice and the room, so they count for more once takes show how."""
@@ -98,40 +96,43 @@ class Learned(FrontEnd):
         return vectors[:, : -self.widths[-1]] / np.float32(self.balance.direction)
 
     @staticmethod
-    def activity(directions: Array) -> Array:
-        """(n,) the share of each direction that is not silence."""
-        return 1 - directions[:, _SILENCE] ** 2
-
-    @staticmethod
     def noisiness(directions: Array) -> Array:
         """(n,) the share of each direction that is sound, but no speech."""
         return directions[:, _SOUND] ** 2
 
-    def is_speech(self, vectors: Array) -> Array:
-        """(frames,) whether less than half of each direction is silence or other sound."""
+    def speech(self, vectors: Array) -> Array:
+        """The share of each direction that is neither silence nor other sound."""
         axes = vectors.T[: -self.widths[-1]]
-        return np.hypot(axes[_SILENCE], axes[_SOUND]) < self.balance.direction / 2**0.5
+        return 1 - (axes[_SILENCE] ** 2 + axes[_SOUND] ** 2) / np.float32(self.balance.direction**2)
 
-    def _features(self, learned: Array, cepstra: Array, spectra: Packed) -> Features:
+    def _features(self, learned: Array, cepstra: Array, bounds: Array) -> Features:
         vectors = np.empty((len(learned), self.dimensions), np.float32)
-        activity = np.empty(len(learned), np.float32)
-        _join(learned, cepstra, *self.balance, vectors, activity)
-        energy = np.log(matmul(spectra.rows, self.gains[:, None])[:, 0] + np.float32(1e-30))
-        shifts = np.zeros(len(spectra), np.int64)
-        return Features(Packed(vectors, spectra.bounds), energy, activity, shifts)
+        strength, activity = np.empty((2, len(learned)), np.float32)
+        _join(learned, cepstra, *self.balance, vectors, strength, activity)
+        shifts = np.zeros(len(bounds) - 1, np.int64)
+        return Features(Packed(vectors, bounds), strength, activity, shifts)
 
 
 @kernel
 def _join(
-    learned: Array, cepstra: Array, length: float, weight: float, vectors: Array, activity: Array
+    learned: Array,
+    cepstra: Array,
+    length: float,
+    weight: float,
+    vectors: Array,
+    strength: Array,
+    activity: Array,
 ) -> None:
-    """Each frame's direction at that `length`, and its weighted cepstra."""
+    """Each frame's direction at that `length`, and its weighted cepstra.
+
+    Its strength is the log of its own squared length, which shrinks where the encoder is unsure.
+    """
     n = learned.shape[1]
     for t in range(len(learned)):
         squares = np.float32(1e-12)
         for j in lanes(n):
             squares = unordered_add(squares, learned[t, j] * learned[t, j])
-        activity[t] = 1 - learned[t, _SILENCE] ** 2 / squares
+        strength[t], activity[t] = math.log(squares), 1 - learned[t, _SILENCE] ** 2 / squares
         # The noise in a pause has cepstra too, but they say nothing of the word.
         scale, share = np.float32(length / math.sqrt(squares)), np.float32(weight * activity[t])
         for j in lanes(n):
@@ -145,13 +146,13 @@ class _Stream:
         self._front_end = front_end
         self.delay = front_end.encoder.look_ahead - 1
         self._encoder = EncoderStream(front_end.encoder, front_end.gains)
-        self._waiting = np.empty((0, front_end.analyzer.bands), np.float32)
+        self._waiting = 0  # frames
 
     def push(self, powers: Array, last: bool = False) -> Features:
-        waiting = np.concatenate([self._waiting, powers])
-        learned, cepstra = (rows[: len(waiting)] for rows in self._encoder.push(powers, last))
-        self._waiting = waiting[len(learned) :]
-        return self._front_end._features(learned, cepstra, Packed.of([waiting[: len(learned)]]))
+        waiting = self._waiting + len(powers)
+        learned, cepstra = (rows[:waiting] for rows in self._encoder.push(powers, last))
+        self._waiting = waiting - len(learned)
+        return self._front_end._features(learned, cepstra, np.array([0, len(learned)]))
 
 
 def analysis(rate: int, corners: Array) -> tuple[Analyzer, Array]:
@@ -180,5 +181,5 @@ def _parts(saved: Saved) -> tuple[Encoder, GeneralSound, Balance]:
 @cache
 def _shipped() -> tuple[Array, tuple[Encoder, GeneralSound, Balance]]:
     """The corners of the bands that the encoder was trained on, in Hz; and its parts."""
-    saved = Saved(unpack(shipped("encoder.safetensors").read_bytes()))
+    saved = Saved(unpack(shipped(FILE).read_bytes()))
     return saved["corners"], _parts(saved)

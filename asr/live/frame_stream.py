@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from asr.decoding.frames import AHEAD_SECONDS, Frames, levels_of
 from asr.features.spectrum import SpectrumStream
 from asr.live.dropouts import Concealer
 from asr.model.model import Model
-from asr.recognizer.frames import Frames
 from asr.util.arrays import Array
 
 
@@ -15,13 +15,14 @@ class FrameStream:
         self._conceal = Concealer(rate)
         self._spectrum = SpectrumStream(model.front_end.analyzer.at(int(rate)))
         self._features = model.front_end.open_stream()
-        self._waiting = np.empty((0, model.front_end.analyzer.bands), np.float32)
+        self._waiting = np.empty(0, np.float32)  # decibels of the frames that have yet to come out
         self._unheard: list[Array] = []
-        self.delay, analyzer = self._features.delay, self._spectrum.analyzer
+        delay, analyzer = self._features.delay, self._spectrum.analyzer
+        self._ahead = min(analyzer.frames_in(AHEAD_SECONDS), delay)
         self.seconds_per_frame = analyzer.hop / int(rate)
         # Front ends move two frames at a time, so calling on them in between is a waste.
         self._step = 2 * analyzer.hop
-        self._missing = self._spectrum.samples_for(2 - self.delay % 2)
+        self._missing = self._spectrum.samples_for(2 - delay % 2)
 
     def feed(self, samples: Array, last: bool = False) -> Frames | None:
         """Take (samples,) float32; return the frames that are ready."""
@@ -31,15 +32,12 @@ class FrameStream:
             return None
         powers = self._spectrum.push(self._conceal(np.concatenate(self._unheard)))
         self._unheard, self._missing = [], self._missing % self._step or self._step
-        features, waiting = (
-            self._features.push(powers, last),
-            np.concatenate([self._waiting, powers]),
-        )
-        ready = len(features.energy)
-        heard, self._waiting = waiting[:ready], waiting[ready:]
-        pause = self._model.hmms.topology.pauses.activity
-        return Frames.of(self._model, features, heard, pause) if ready else None
-
-    def pending_levels(self) -> Array:
-        """(frames,) decibels of what has been heard, but has not come out yet."""
-        return self._model.front_end.analyzer.decibels(self._waiting)
+        features, hmms = self._features.push(powers, last), self._model.hmms
+        decibels = np.append(self._waiting, self._model.front_end.analyzer.decibels(powers))
+        ready = len(features.activity)
+        self._waiting = decibels[ready:]
+        if not ready:
+            return None
+        table = hmms.log_likelihoods(features, pause_activity=hmms.topology.pauses.activity)
+        levels = levels_of(decibels, np.array([0, len(decibels)]), self._ahead)
+        return Frames(features, table, levels[:ready])

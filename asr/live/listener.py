@@ -1,31 +1,34 @@
 """Recognizes the words of a stream as they end."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asr.audio import MAX_SECONDS, Clip
+from asr.audio import Clip
 from asr.audio.samples import StreamMixer
 from asr.decoding import TimedWord
+from asr.decoding.frames import Frames
 from asr.decoding.grammar import Count, GrammarSource
-from asr.live.commands import Commands, Keywords
-from asr.live.examine import Detection
+from asr.live.clipping import ClippingWatch
+from asr.live.commands import Commands
+from asr.live.detection import Detection
 from asr.live.frame_stream import FrameStream
 from asr.live.recent import Recent
-from asr.live.sentences import Sentences
+from asr.live.rows import Closed, Rows
 from asr.live.spotter import PHRASE_SECONDS, Spotter
 from asr.live.unmatched import UnmatchedSpeech
-from asr.live.wake import Policy, Wake
 from asr.model.model import Model
 from asr.recognizer import Event, Reason, Recognizer, Sentence
-from asr.recognizer.frames import Frames
+from asr.recognizer.result import LIKELY, doubted_in
 from asr.recognizer.sentences import SentenceVerdict
 from asr.util.arrays import Array
 from asr.util.errors import SettingsError
 from asr.util.text import listing
 
+AWAKE_SECONDS = 5.0  # after the wake word, within which a command must begin
 _PIECE_SECONDS = 4  # of a large chunk at a time
 _LEAD_SECONDS = 2.0  # before a word under way, that a model which takes over hears too
 
@@ -38,6 +41,16 @@ class Rejection(NamedTuple):
     end: float
     confidence: float
     reason: Reason
+    guess: Sequence[Event] = ()  # the words of `best`
+
+    @property
+    def doubted(self) -> int | None:
+        """The place in `guess` of the word that got it rejected, if one did."""
+        return doubted_in(self.guess, self.reason)
+
+    def as_dict(self) -> dict[str, Any]:
+        guess = [event.as_dict() for event in self.guess]
+        return self._asdict() | {"guess": guess, "doubted": self.doubted}
 
 
 class _Options(TypedDict, total=False):
@@ -128,22 +141,23 @@ class Listener(Generic[Found]):
         self._options, self._anywhere = (threshold, count, grammar, wake), anywhere
         self._use(recognizer)
         self._mixer = StreamMixer(self.rate)
-        self._kept_seconds = MAX_SECONDS if self._grammar else PHRASE_SECONDS
-        self._recent = Recent(self.rate, self._kept_seconds)
-        self._start(0.0, awake_until=0.0)
+        self._recent, self._clipping = Recent(self.rate, PHRASE_SECONDS), ClippingWatch(self.rate)
+        self._awake_until = math.inf if wake is None else 0.0  # seconds
+        self._start(0.0)
 
     def feed(self, chunk: ArrayLike) -> list[Found]:
         """Take (frames,) or (frames, channels) samples; return what has been said and is over."""
-        self._recent.add(samples := self._mixer.push(np.atleast_1d(chunk)))
+        self._recent.add(samples := self._mixer.push(np.atleast_1d(chunk)), self._row_start())
+        self._clipping.hear(samples)
         return self._feed(samples)
 
     def flush(self) -> list[Found]:
         """The stream has ended or paused: return what was still open."""
-        self._recent.add(samples := self._mixer.push([], last=True))
+        self._recent.add(samples := self._mixer.push([], last=True), self._row_start())
         events = self._hear(self._frames.feed(samples, last=True))
         events += self._events(self._spotter.finish(), last=True)
         self._mixer = StreamMixer(self.rate)
-        self._start(self._recent.now, self._awake_until())
+        self._start(self._recent.now)
         return events
 
     def switch(self, recognizer: Recognizer) -> list[Found]:
@@ -152,13 +166,10 @@ class Listener(Generic[Found]):
         Raises:
             GrammarError, SettingsError: The options do not fit it. The old model then stays.
         """
-        awake_until, now, spotter = self._awake_until(), self._recent.now, self._spotter
-        # Words may be waiting for the rest of their row; otherwise only one can have begun.
-        waiting = self._seconds_at(spotter.settled) > self._judged
-        begun = self._seconds_at(spotter.oldest if waiting else spotter.under_way())
-        since = max(self._judged, begun - _LEAD_SECONDS, now - self._kept_seconds)
+        now, begun = self._recent.now, self._seconds_at(self._spotter.under_way())
+        since = min(max(begun - _LEAD_SECONDS, now - PHRASE_SECONDS), self._row_start())
         self._use(recognizer)
-        self._start(since, awake_until)
+        self._start(since := max(since, self._judged))
         return self._feed(self._recent.between(since, now))
 
     def sound(self, start: float, end: float) -> Clip:
@@ -179,29 +190,23 @@ class Listener(Generic[Found]):
         self._wake = None if wake is None else _wake_word(wake, recognizer.model)
         self.recognizer, self._threshold, self._grammar = recognizer, least, rows
 
-    def _awake_until(self) -> float:
-        return self._seconds_at(self._policy.until if isinstance(self._policy, Wake) else 0)
+    def _row_start(self) -> float:
+        """In seconds, if a row is open."""
+        first = self._spotter.needed
+        return math.inf if first is None else self._seconds_at(first)
 
     def _seconds_at(self, frame: int) -> float:
         return self._origin + frame * self._frames.seconds_per_frame
 
-    def _start(self, seconds: float, awake_until: float) -> None:
+    def _start(self, seconds: float) -> None:
         judge = self.recognizer.judge
         self._origin = self._judged = seconds  # of frame 0; of the end of the last verdict
-        self._frames = FrameStream(judge.model, self.rate)
-        self._spotter = spotter = Spotter(judge, self._frames.delay, self._kept_seconds)
-
-        def policy(since: int) -> Policy:
-            if self._grammar:
-                return Sentences(judge, self._grammar, spotter, self._threshold, since)
-            if self._anywhere:
-                return Keywords(judge, spotter)
-            return Commands(judge, spotter, self._threshold, since)
-
-        self._policy, self._unmatched = policy(0), UnmatchedSpeech(judge, spotter)
-        if self._wake is not None:
-            awake_seconds = awake_until - seconds
-            self._policy = Wake(judge, spotter, self._threshold, self._wake, policy, awake_seconds)
+        self._since = 0  # the frame after the last likely word: what came before is no context
+        self._frames, self._spotter = FrameStream(judge.model, self.rate), Spotter(judge)
+        self._rows: Rows | Commands = Commands(judge, self._spotter)
+        if self._grammar:
+            self._rows = Rows(judge, self._grammar, self._spotter)
+        self._unmatched = UnmatchedSpeech(judge, self._spotter)
 
     def _feed(self, samples: Array) -> list[Any]:
         piece, events = int(_PIECE_SECONDS * self.rate), []
@@ -210,34 +215,71 @@ class Listener(Generic[Found]):
         return events
 
     def _hear(self, frames: Frames | None) -> list[Any]:
-        ticks = self._spotter.push(frames, self._frames.pending_levels()) if frames else ()
+        ticks = self._spotter.push(frames) if frames else ()
         return [event for words in ticks for event in self._events(words)]
 
     def _events(self, words: list[TimedWord], last: bool = False) -> list[Any]:
-        events = [event for one in self._policy.hear(words, last) if (event := self._event(one))]
+        spotter, rows = self._spotter, self._rows
+        events = [event for word in words for event in self._spotted(self._detection(word))]
+        events += self._reported(rows.close(spotter.now) if last else rows.wait())
+        spotter.needed = rows.first
         if self._on_rejected:
-            for word, *frames in self._unmatched.hear(words, last):
-                start, end = map(self._seconds_at, frames)
-                best = self.recognizer.words[word]
-                self._on_rejected(Rejection(best, start, end, 0.0, Reason.NOT_A_KNOWN_WORD))
+            for word in self._unmatched.hear(words, last):
+                guess = self._event(self._detection(word)._replace(said=0.0))
+                self._reject([guess], 0.0, Reason.NOT_A_KNOWN_WORD)
         return events
 
-    def _event(self, heard: Detection | SentenceVerdict) -> Event | Sentence | None:
-        words, step = self.recognizer.words, self._frames.seconds_per_frame
-        found: Event | Sentence
-        if isinstance(heard, SentenceVerdict):
-            found = heard.sentence(words, self._origin, step, 0)
-            best, reason = found.best, heard.reason
-        else:
-            best, reason = words[heard.verdict.word], heard.verdict.reason
-            start, end = self._seconds_at(heard.start), self._seconds_at(heard.end)
-            found = Event(best, start, end, round(heard.confidence, 4))
-        self._judged = max(self._judged, found.end)
-        if found.confidence >= self._threshold and reason != Reason.NO_WAKE_WORD:
-            return found
+    def _detection(self, word: TimedWord) -> Detection:
+        return Detection.of(self.recognizer.judge, self._spotter, word, self._since)
+
+    def _spotted(self, word: Detection) -> list[Any]:
+        rows, events = self._rows, []
+        if word.word != self._wake:
+            self._since = word.end if word.is_command else self._since
+            return self._reported(rows.add(word.anywhere() if self._anywhere else word))
+        heard, in_row = self._event(word.anywhere()), self._grammar and word.said < LIKELY
+        if word.said >= LIKELY:
+            events = self._reported(rows.close(word.start, since=word.end))
+            self._since, self._judged = word.end, heard.end
+        elif in_row:
+            events = self._reported(rows.add(word))
+        if heard.confidence >= self._threshold:
+            self._awake_until = heard.end + AWAKE_SECONDS
+        elif not in_row:
+            self._reject([heard], heard.confidence, word.anywhere().reason)
+        return events
+
+    def _reported(self, verdicts: Closed | list[Detection]) -> list[Any]:
+        """Only here, and for the wake word, does the threshold count."""
+        events: list[Event | Sentence] = []
+        for one in verdicts:
+            if isinstance(one, list):
+                self._reject(list(map(self._event, one)), 0.0, Reason.NOT_IN_THE_GRAMMAR)
+                continue
+            found: Event | Sentence
+            if isinstance(one, SentenceVerdict):
+                step = self._frames.seconds_per_frame
+                found = one.sentence(self.recognizer.words, self._origin, step, 0)
+                guess = found.guess
+            else:
+                guess = [found := self._event(one)]
+            self._judged = max(self._judged, found.end)
+            if found.confidence < self._threshold:
+                self._reject(guess, found.confidence, one.reason)
+            elif found.start >= self._awake_until:
+                self._reject(guess, found.confidence, Reason.NO_WAKE_WORD)
+            else:
+                events.append(found)
+        return events
+
+    def _event(self, word: Detection) -> Event:
+        start, end = self._seconds_at(word.start), self._seconds_at(word.end)
+        return Event(self.recognizer.words[word.word], start, end, round(word.confidence, 4))
+
+    def _reject(self, guess: list[Event], confidence: float, reason: Reason) -> None:
         if self._on_rejected:
-            self._on_rejected(Rejection(best, found.start, found.end, found.confidence, reason))
-        return None
+            best, start, end = " ".join(one.word for one in guess), guess[0].start, guess[-1].end
+            self._on_rejected(Rejection(best, start, end, confidence, reason, guess))
 
 
 def _wake_word(text: str, model: Model) -> int:

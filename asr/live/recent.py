@@ -1,5 +1,6 @@
 """The last seconds of a stream."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -21,9 +22,10 @@ class Recent:
     def now(self) -> float:
         return self._end / self._rate
 
-    def add(self, samples: Array) -> None:
-        """(samples,) float32, which nothing else may change."""
-        while self._chunks and self._end - self._first - len(self._chunks[0]) >= self._least:
+    def add(self, samples: Array, needed: float = math.inf) -> None:
+        """(samples,) float32, which nothing else may change. All from `needed` seconds on stays."""
+        oldest = min(self._end - self._least, needed * self._rate)
+        while self._chunks and self._first + len(self._chunks[0]) <= oldest:
             self._first += len(self._chunks.popleft())
         if self._chunks and len(self._chunks[-1]) + len(samples) < _FEW_SAMPLES:
             self._chunks[-1] = np.append(self._chunks[-1], samples)

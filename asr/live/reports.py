@@ -31,7 +31,7 @@ class Reporter(Listener[Any]):
     def as_json(self, report: Report) -> dict[str, Any]:
         nothing: dict[str, Any] = {"text": None, "words": [], "tags": []}
         fields = nothing if self.in_rows else {"word": None}
-        fields |= report._asdict() if isinstance(report, Rejection) else report.as_dict()
+        fields |= report.as_dict()
         return fields | {"start": round(report.start, 3), "end": round(report.end, 3)}
 
     def _merged(self, events: list[Report]) -> list[Report]:

@@ -12,6 +12,7 @@ import numpy as np
 import safetensors
 
 from asr.decoding import Topology
+from asr.decoding.costs import Costs
 from asr.decoding.word_models import WordModels
 from asr.model.migrations import VERSION, migrated
 from asr.model.model import Model, Summary
@@ -20,8 +21,8 @@ from asr.plugins import FRONT_ENDS, plugin
 from asr.util.container import HEADER, pack, unpack
 from asr.util.errors import AsrError, ModelError, OutputError
 from asr.util.output import check_writable
-from asr.util.saved import Range, Saved, flattened, require
-from asr.verifier import KINDS
+from asr.util.saved import Fraction, Range, Saved, flattened, require
+from asr.verifier import Verifier
 
 MAX_BYTES = 1 << 30
 _FAULTS = (
@@ -59,7 +60,10 @@ def to_bytes(model: Model) -> bytes:
         "emissions": model.hmms.family.saved(model.hmms.emissions),
         "handicaps": model.hmms.chain_handicaps,
         "added_chains": model.added_chains,
-        "confidence": model.confidence.saved(),
+        "chain_takes": model.chain_takes,
+        "costs": model.costs,
+        "verifier": model.verifier.saved(),
+        "threshold": model.threshold,
         "fingerprints": model.fingerprints,
     }
     content = pack(dict(flattened(tree)))
@@ -124,9 +128,10 @@ def _model(saved: Saved) -> Model:
         settings=settings,
         front_end=front_end,
         hmms=WordModels(topology, family, emissions, handicaps),
-        confidence=KINDS[saved["confidence.kind"]].load(
-            saved.part("confidence"), front_end, topology
-        ),
+        costs=saved.record("costs", Costs),
+        verifier=Verifier.load(saved.part("verifier"), front_end.dimensions),
+        threshold=saved.number("threshold", Fraction),
+        chain_takes=saved.array("chain_takes", np.float64, len(topology), 2, low=0, high=1e12),
         summary=_summary(saved.part("summary"), len(words)),
         fingerprints=saved.array("fingerprints", np.int64, None, low=-np.inf, high=np.inf),
         spellings=spellings,

@@ -8,13 +8,9 @@ from typing import Any
 import numpy as np
 
 from asr.util.saved import Saved, Tree, flattened, require
+from asr.verifier.network import ANY_FRONT_END, shipped_verifier
 
 Leaves = dict[str, Any]
-
-_RENAMED_IN_3 = {
-    "confidence.decision.most_vouching": "confidence.decision.most_support",
-    "confidence.checks.plainly": "confidence.checks.several_words_ratio",
-}
 
 
 def _from_version_1(leaves: Leaves) -> Leaves:
@@ -76,63 +72,37 @@ def _from_version_1(leaves: Leaves) -> Leaves:
             "pauses": {"activity": 0.3, "silent": 8.0, "refund": 0.9, "most_refund": 0.6},
         },
         "emissions": emissions,
-        "confidence": {
-            "kind": "likelihood",
-            "weights": old["judges"],
-            "scales": {
-                "near": 20.0,
-                "least_gap": 0.3,
-                "lift": 2.0,
-                "distinctness": 4.0,
-                "margin": 20.0,
-                "skipped": 5.0,
-                "energy_range": 2.5,
-                "energy_limit": 9.0,
-                "least_contrast": 0.01,
-                "full_length": 15.0,
-                "log_weight": 2.0,
-                "speech_lift": 3.0,
-            },
-            "decision": {
-                "threshold": 0.2,
-                "temperature": 12.0,
-                "pause_activity": 0.0,
-                "word_cost": 30.0,
-                "sentence_cost": 2.0,
-                "brief_frames": 12,
-                "in_stream": -2.2,
-                "anywhere": 0.0,
-                "in_sentence": 3.0,
-                "most_vouching": 3.0,
-            },
-            "checks": {
-                "least_confidence": 0.05,
-                "shortest": 0.25,
-                "longest": 2.5,
-                "near_decibels": 10.0,
-                "stray_seconds": 0.14,
-                "plainly": 3.0,
-                "margin_seconds": 0.2,
-                "before_seconds": 0.4,
-                "after_seconds": 0.3,
-                "adjacent_seconds": 0.06,
-                "talk_seconds": 2.5,
-                "talk_cost": 11.0,
-                "rival_share": 0.15,
-            },
+        "confidence.decision": {
+            "threshold": 0.2,
+            "temperature": 12.0,
+            "pause_activity": 0.0,
+            "word_cost": 30.0,
+            "sentence_cost": 2.0,
+            "brief_frames": 12,
         },
     }
     return leaves | dict(flattened(tree))
 
 
 def _from_version_2(leaves: Leaves) -> Leaves:
-    """Format 2 left the encoder's shape in the code.
+    """Format 2 left the encoder's shape in the code, and had weights in place of a verifier.
 
-    It does not say which chains adapting added, so all count as trained, and stay.
+    It gets the verifier that suits any front end. It does not say which chains adapting added, so
+    all count as trained, and stay; nor which takes a chain had, so each gets its word's.
     """
-    tree: Tree = {"handicaps": np.zeros(len(leaves["topology.sizes"])), "added_chains": 0}
-    tree["summary"] = {"digest": 0}
-    leaves = {_RENAMED_IN_3.get(name, name): value for name, value in leaves.items()}
+    old, words = Saved(leaves).part("confidence.decision"), leaves["topology.words"]
+    takes = np.array([*leaves["summary.takes"], leaves["summary.negatives"]], np.float64)
+    synthesized = leaves["summary.synthesized"] / max(takes[:-1].sum(), 1)
+    costs = "temperature", "pause_activity", "word_cost", "sentence_cost", "brief_frames"
+    tree: Tree = {
+        "handicaps": np.zeros(len(words)),
+        "added_chains": 0,
+        "summary": {"digest": 0},
+        "chain_takes": np.outer(takes[words], [1 - synthesized, synthesized]),
+        "costs": {name: old[name] for name in costs},
+        "verifier": shipped_verifier(ANY_FRONT_END).leaves(),
+        "threshold": 0.5 if old["threshold"] else 0.0,
+    }
     if "front_end.encoder.depth" in leaves:
         depth = min(leaves["front_end.encoder.depth"], len(leaves))
         blocks = {

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from asr.decoding.costs import Costs
 from asr.decoding.word_models import WordModels
 from asr.features import FrontEnd
 from asr.model.settings import Settings
 from asr.util.arrays import Array
 from asr.util.text import Lexicon
-from asr.verifier import Confidence
+from asr.verifier import Verifier
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class Model:
     settings: Settings
     front_end: FrontEnd
     hmms: WordModels
-    confidence: Confidence
+    costs: Costs
+    verifier: Verifier
+    threshold: float  # the least confidence that gives a word, by default
+    chain_takes: Array  # (chains, 2) how many recorded and synthesized takes each has learned from
     summary: Summary
     fingerprints: Array  # (takes,) of the training audio
     # Other ways to write the words in grammars and transcripts, such as "oh" for "0".

@@ -1,19 +1,18 @@
-"""Whether a stretch of sound is the word that it best matches, and nothing more."""
+"""The search proposes a reading, and the verifier says how likely that is."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.decoding import Network, decode, keywords
+from asr.decoding import BACKGROUND, FILLER, Network, TimedWord, decode, keywords
+from asr.decoding.frames import AHEAD_SECONDS, Frames, decibels_under, levels_of
 from asr.decoding.scoring import Scorer
 from asr.model.model import Model
-from asr.recognizer.extents import Extents
-from asr.recognizer.frames import Frames, powers_under
-from asr.recognizer.result import Reason, fault_of
-from asr.util.arrays import Array, Packed
+from asr.recognizer.result import Reason, fault_of, reason_for
+from asr.util.arrays import Array, Packed, runs
+from asr.verifier import AFTER, CONTEXT, Beliefs, Evidence, Profile, Reading
 
 
 class Verdict(NamedTuple):
@@ -22,126 +21,79 @@ class Verdict(NamedTuple):
     confidence: float
     reason: Reason  # to give if the confidence is too low
 
-    def ruled_out(self, reason: Reason) -> "Verdict":
-        return self._replace(confidence=0.0, reason=reason)
-
-    def with_odds(self, log_odds: float) -> "Verdict":
-        """Under another prior."""
-        raised = self.confidence * math.exp(log_odds)
-        return self._replace(confidence=raised / (raised + 1 - self.confidence))
-
 
 class Judge:
     def __init__(self, model: Model) -> None:
         self.model, self.scorer = model, Scorer(model.hmms)
         self.frames_in = model.front_end.analyzer.frames_in
+        self._profile = Profile.of(model.hmms, model.front_end, model.chain_takes)
 
     @cached_property
     def loop(self) -> Network:
         """Any row of the words."""
-        decision, topology = self.model.confidence.decision, self.model.hmms.topology
-        costs = decision.word_cost * np.minimum(topology.lengths / decision.brief_frames, 1) ** 2
-        return Network(keywords(self.scorer.words), topology, costs)
+        costs, topology = self.model.costs, self.model.hmms.topology
+        by_chain = costs.word_cost * np.minimum(topology.lengths / costs.brief_frames, 1) ** 2
+        return Network(keywords(self.scorer.words), topology, by_chain)
 
     def frames(self, spectra: Packed, pause_activity: float) -> Iterator[Frames]:
         """Of whole clips, a few at a time."""
-        first = 0
-        for batch in self.scorer.batches(self.model.front_end.extract(spectra)):
-            yield Frames.of(self.model, batch, powers_under(batch, spectra, first), pause_activity)
+        front_end, first, ahead = self.model.front_end, 0, self.frames_in(AHEAD_SECONDS)
+        decibels = Packed(front_end.analyzer.decibels(spectra.rows), spectra.bounds)
+        for batch in self.scorer.batches(front_end.extract(spectra)):
+            own = decibels_under(batch, decibels.part(slice(first, first + len(batch))))
+            table = self.model.hmms.log_likelihoods(batch, pause_activity=pause_activity)
+            yield Frames(batch, table, levels_of(own, batch.vectors.bounds, ahead))
             first += len(batch)
+
+    def read(
+        self, frames: Frames, spans: Array | None = None, words: Array | None = None
+    ) -> Reading:
+        """With one word in each of the (n, 2) `spans` of rows, or else in each clip.
+
+        It is the one in `words`; or the best, if there are none or that is FILLER.
+        """
+        table, bounds = Packed(frames.table, frames.bounds), frames.bounds
+        decoded, scores = self.scorer.search(table if spans is None else table.cut(*spans.T))
+        best = scores[:, : len(self.model.words)].argmax(axis=1)
+        words = best if words is None else np.where(words == FILLER, best, words)
+        if spans is None:
+            spans, path = np.column_stack([bounds[:-1], bounds[1:]]), decoded.states(words)
+        else:
+            path = np.full(len(frames.table), BACKGROUND, np.intp)
+            path[runs(spans[:, 0], spans[:, 1] - spans[:, 0])] = decoded.states(words)
+        loop = decode(self.loop, frames.table, bounds).states(np.zeros(len(table), np.intp))
+        return Reading(frames, path, loop, spans, words, scores)
+
+    def read_spotted(self, frames: Frames, spotted: Sequence[TimedWord]) -> Reading:
+        """Each word that was found in one stream's frames, as a clip with the sound around it."""
+        words, starts, ends = np.array([word[:3] for word in spotted]).T
+        firsts = np.maximum(starts - CONTEXT, 0)
+        clips = frames.cut(firsts, np.minimum(ends + AFTER, len(frames.table)))
+        shifts = clips.bounds[:-1] - firsts
+        return self.read(clips, np.column_stack([starts + shifts, ends + shifts]), words)
+
+    def evidence(self, reading: Reading, compared: int) -> Evidence:
+        return Evidence.of(reading, self._profile, self.model.front_end, compared)
+
+    def verify(self, reading: Reading) -> Beliefs:
+        verifier = self.model.verifier
+        return verifier(self.evidence(reading, verifier.compared))
 
     def clips(self, spectra: Packed, forward: bool) -> list[Verdict]:
         """Each clip as one word, with nothing else said in it."""
-        verdicts, framing = [], self.model.front_end.analyzer.framing
-        for frames in self.frames(spectra, self.model.confidence.decision.pause_activity):
-            verdicts += self._alone(frames, forward)
+        verdicts, model = list[Verdict](), self.model
+        for frames in self.frames(spectra, model.costs.pause_activity):
+            summed = self.scorer.scores(frames.features, forward=True) if forward else None
+            reading = self.read(frames, None, None if summed is None else summed.argmax(axis=1))
+            said, _, speech, clear = (one.tolist() for one in self.verify(reading))
+            scores = reading.scores[:, : len(model.words)] if summed is None else summed
+            for at, word in enumerate(reading.words.tolist()):
+                alone = clear[at] * clear[len(said) + at]
+                reason = reason_for(said[at], speech[at], alone, Reason.SEVERAL_WORDS)
+                verdicts.append(Verdict(scores[at], word, said[at] * alone, reason))
+        framing = model.front_end.analyzer.framing
         faults = (fault_of(length, framing) for length in spectra.lengths.tolist())
         return [
-            one.ruled_out(fault) if fault else one
+            one._replace(confidence=0.0, reason=fault) if fault else one
             for one, fault in zip(verdicts, faults, strict=True)
         ]
-
-    def stretches(
-        self,
-        frames: Frames,
-        starts: Array,
-        ends: Array,
-        chosen: Array | None = None,
-        reencode: bool = False,
-    ) -> list[Verdict]:
-        """Each stretch of rows as one word: its `chosen` one, or else the best.
-
-        With `reencode`, its features are computed again, without the sound around it.
-        """
-        if not (reencode or self.model.front_end.levels_each_clip):
-            return self._words(frames.cut(starts, ends), chosen)[0]
-        spectra = Packed(frames.powers, frames.bounds).cut(starts, ends)
-        verdicts: list[Verdict] = []
-        for own in self.frames(spectra, 0):
-            clips = slice(len(verdicts), len(verdicts) + len(own.features))
-            verdicts += self._words(own, None if chosen is None else chosen[clips])[0]
-        return verdicts
-
-    def beaten_by_loop(self, frames: Frames, scores: Array) -> Array:
-        """(clips,) whether some other row of words explains each much better than these scores.
-
-        They must count `word_cost` for each word.
-        """
-        free = decode(self.loop, frames.table, frames.bounds).scores[:, 0]
-        confidence = self.model.confidence
-        return free - scores > confidence.checks.rival_share * free + confidence.decision.word_cost
-
-    def _words(self, frames: Frames, chosen: Array | None) -> tuple[list[Verdict], Extents]:
-        """By confidence and length alone."""
-        model, topology = self.model, self.model.hmms.topology
-        alignment = self.scorer.align(frames.features, chosen, frames.table)
-        checks = model.confidence.checks
-        extents = Extents.of(frames, alignment.path, checks)
-        usual = topology.lengths[topology.chain_of[alignment.path[extents.starts]]]
-        verdicts = []
-        for scores, word, (sound, right), short, long in zip(
-            alignment.scores[:, : topology.n_words],
-            alignment.chosen.tolist(),
-            model.confidence.probabilities(alignment, model.front_end, topology).tolist(),
-            (extents.ends - extents.starts < checks.shortest * usual).tolist(),
-            (extents.active > checks.longest * usual).tolist(),
-            strict=True,
-        ):
-            reason = Reason.NOISE if sound <= min(right, 0.5) else Reason.NOT_A_KNOWN_WORD
-            unfit = (short or long) and sound * right >= checks.least_confidence
-            verdicts.append(Verdict(scores, word, 0.0 if unfit else sound * right, reason))
-        return verdicts, extents
-
-    def _alone(self, frames: Frames, forward: bool) -> list[Verdict]:
-        """Each clip as one word, which other speech in it rules out."""
-        decision, checks = self.model.confidence.decision, self.model.confidence.checks
-        summed = self.scorer.scores(frames.features, forward=True) if forward else None
-        verdicts, extents = self._words(frames, None if summed is None else summed.argmax(axis=1))
-        best = np.array([one.scores[one.word] for one in verdicts])
-        if summed is not None:
-            verdicts = [one._replace(scores=own) for one, own in zip(verdicts, summed, strict=True)]
-        elif self.model.front_end.levels_each_clip and extents.louder.any():
-            for clip, again in self._without_louder_sound(frames, extents):
-                if again.confidence > max(verdicts[clip].confidence, decision.threshold):
-                    verdicts[clip] = again
-
-        stray = extents.stray / self.frames_in(checks.stray_seconds)
-        beaten_by_loop = self.beaten_by_loop(frames, best - decision.word_cost)
-        for clip in np.flatnonzero((stray >= 1) | beaten_by_loop).tolist():
-            verdict = verdicts[clip]
-            # A word that matches badly leaves some speech over, without there being a second.
-            plain = verdict.reason != Reason.NOISE and stray[clip] >= checks.several_words_ratio
-            if plain or verdict.confidence >= checks.least_confidence:
-                verdicts[clip] = verdict.ruled_out(Reason.SEVERAL_WORDS)
-        return verdicts
-
-    def _without_louder_sound(
-        self, frames: Frames, extents: Extents
-    ) -> Iterator[tuple[int, Verdict]]:
-        """Where a knock louder than the word has set a clip's level, the word is heard again."""
-        margin, bounds = self.frames_in(self.model.confidence.checks.margin_seconds), frames.bounds
-        starts = np.maximum(extents.starts - margin, bounds[:-1])
-        ends = np.minimum(extents.ends + margin, bounds[1:])
-        clips = np.flatnonzero((extents.louder > 0) & (ends - starts < np.diff(bounds) - margin))
-        found = self.stretches(frames, starts[clips], ends[clips]) if len(clips) else []
-        return zip(clips.tolist(), found, strict=True)

@@ -90,7 +90,7 @@ class Recognizer:
     def threshold(self, chosen: float | None = None) -> float:
         """The least confidence that gives a word: `chosen`, or else the model's own."""
         check_threshold(chosen)
-        return self.model.confidence.decision.threshold if chosen is None else chosen
+        return self.model.threshold if chosen is None else chosen
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, atomically.
@@ -255,7 +255,7 @@ class Recognizer:
         self, spectra: Packed, scoring: Scoring = "viterbi", threshold: float | None = None
     ) -> list[Result]:
         """Recognize clips that the front end's analyzer has turned into band powers."""
-        least, temperature = self.threshold(threshold), self.model.confidence.decision.temperature
+        least, temperature = self.threshold(threshold), self.model.costs.temperature
         results = []
         for scores, word, confidence, reason in self.judge.clips(spectra, scoring == "forward"):
             confidence = round(confidence, 4)
@@ -273,9 +273,9 @@ class Recognizer:
         front_end, topology = self.model.front_end, hmms.topology
         analyzer = front_end.analyzer
         spectra = analyzer.clips([clip.at(self.rate)])
-        (heard,) = self.judge.frames(spectra.powers, self.model.confidence.decision.pause_activity)
+        (heard,) = self.judge.frames(spectra.powers, self.model.costs.pause_activity)
         features = heard.features
-        path = self.judge.scorer.align(features, table=heard.table).path
+        path = self.judge.read(heard).path
         frames = np.arange(len(path)) + features.shifts[0]
         places = path + 1 - topology.bounds[topology.chain_of[path]]
         seconds = (

@@ -1,5 +1,6 @@
 """What recognition answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 
 from asr.features import Framing
 from asr.util.arrays import Array
+
+LIKELY = 0.5  # from this probability on, a reading is more often right than wrong
 
 
 class Reason(StrEnum):
@@ -25,6 +28,13 @@ class Reason(StrEnum):
 def fault_of(frames: int, framing: Framing) -> Reason | None:
     """Why a clip with so many frames of sound cannot be a word, if it cannot."""
     return None if frames >= framing.min_frames else Reason.TOO_SHORT if frames else Reason.SILENCE
+
+
+def reason_for(said: float, speech: float, alone: float, more_speech: Reason) -> Reason:
+    """Why a word would be rejected, from the verifier's probabilities."""
+    if max(speech, said) < LIKELY:
+        return Reason.NOISE
+    return more_speech if alone < LIKELY else Reason.NOT_A_KNOWN_WORD
 
 
 class Alternative(NamedTuple):
@@ -88,7 +98,7 @@ class Sentence:
 
     words: list[Event]  # none if rejected
     tags: list[str]  # of the grammar, in order
-    confidence: float  # from 0 to 1: that of the least sure word, or 0 if other speech is left
+    confidence: float  # from 0 to 1: that these words were said, and no others
     reason: Reason | None  # why there is no text
     guess: list[Event] = field(repr=False)  # the best-scoring words, rejected or not
     fingerprint: int | None = field(default=None, repr=False)
@@ -102,6 +112,11 @@ class Sentence:
     def best(self) -> str:
         """The best-scoring text, rejected or not."""
         return " ".join(event.word for event in self.guess)
+
+    @property
+    def doubted(self) -> int | None:
+        """The place in `guess` of the word that got it rejected, if one did."""
+        return doubted_in(self.guess, self.reason)
 
     @property
     def start(self) -> float:
@@ -119,4 +134,12 @@ class Sentence:
             "tags": self.tags,
             "confidence": self.confidence,
             "reason": self.reason,
+            "guess": [event.as_dict() for event in self.guess],
+            "doubted": self.doubted,
         }
+
+
+def doubted_in(guess: Sequence[Event], reason: Reason | None) -> int | None:
+    if reason != Reason.NOT_A_KNOWN_WORD or not guess:
+        return None
+    return min(range(len(guess)), key=lambda at: guess[at].confidence)

@@ -6,15 +6,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from asr.audio import MAX_SECONDS
-from asr.decoding import BACKGROUND, Decoder, Graph, counted
+from asr.decoding import Decoder, Graph, WordArc, counted
+from asr.decoding.frames import Frames
 from asr.decoding.grammar import CountRange, Grammar
 from asr.decoding.graph import MAX_ARCS, MAX_NETWORK_STATES
 from asr.features.spectrum import Spectra
-from asr.recognizer.extents import Extents
-from asr.recognizer.frames import Frames
-from asr.recognizer.judge import Judge, Verdict
-from asr.recognizer.result import Event, Reason, Sentence, fault_of
+from asr.recognizer.judge import Judge
+from asr.recognizer.result import Event, Reason, Sentence, fault_of, reason_for
 from asr.util.errors import GrammarError, SettingsError
+from asr.verifier import Reading
 
 
 class SentenceVerdict(NamedTuple):
@@ -34,9 +34,6 @@ class SentenceVerdict(NamedTuple):
     def end(self) -> int:
         return self.words[-1][2]
 
-    def ruled_out(self, reason: Reason) -> "SentenceVerdict":
-        return self._replace(confidence=0.0, reason=reason)
-
     def sentence(
         self, words: Sequence[str], origin: float, step: float, threshold: float
     ) -> Sentence:
@@ -53,8 +50,8 @@ class SentenceVerdict(NamedTuple):
 
 class SentenceJudge:
     def __init__(self, judge: Judge, graph: Graph, imports: Sequence[Grammar] = ()) -> None:
-        self._judge, self._cost = judge, judge.model.confidence.decision.sentence_cost
-        self._decoder = Decoder(graph, judge.model.hmms.topology, self._cost)
+        self._judge, model = judge, judge.model
+        self._decoder = Decoder(graph, model.hmms.topology, model.costs.sentence_cost)
         self.imports = imports  # that the graph was made from
 
     @classmethod
@@ -64,7 +61,7 @@ class SentenceJudge:
         if isinstance(rows, Grammar):
             from asr.decoding.jsgf import parse_jsgf
 
-            scale = judge.model.confidence.decision.temperature
+            scale = judge.model.costs.temperature
             made = cls(judge, *parse_jsgf(rows, words, judge.model.lexicon, scale))
         elif (rows.most or rows.least + 1) * len(words) > MAX_ARCS:
             raise SettingsError(
@@ -87,54 +84,42 @@ class SentenceJudge:
         analyzer, lengths = model.front_end.analyzer, spectra.powers.lengths
         for batch in self._judge.frames(spectra.powers, model.hmms.topology.pauses.activity):
             for at, shift in enumerate(batch.features.shifts):
-                reading = self.read(
+                verdict = self.verdict(
                     batch.cut(batch.bounds[at : at + 1], batch.bounds[at + 1 : at + 2])
                 )
                 if fault := fault_of(lengths[len(sentences)], analyzer.framing):
-                    reading = reading.ruled_out(fault)
+                    verdict = verdict._replace(confidence=0.0, reason=fault)
                 origin = (
                     float(spectra.offsets[len(sentences)] + shift * analyzer.hop) / analyzer.rate
                 )
                 step = analyzer.hop / analyzer.rate
-                sentences.append(reading.sentence(model.words, origin, step, threshold))
+                sentences.append(verdict.sentence(model.words, origin, step, threshold))
         return sentences
 
-    def read(self, frames: Frames, log_odds: float = 0.0) -> SentenceVerdict:
-        """One clip, with `log_odds` added to those of each word."""
-        judge, graph = self._judge, self._decoder.graph
+    def read(self, frames: Frames) -> tuple[Reading, list[WordArc]] | None:
+        """One clip's best path, with its arcs. None if the clip is too short for any."""
         if (found := self._decoder.best(frames.table)) is None:
-            return self._too_short(frames)
-        decision, checks = judge.model.confidence.decision, judge.model.confidence.checks
-        chosen, starts, ends = np.array([word[:3] for word in found.words]).T
-        alone = judge.stretches(frames, starts, ends, chosen)
-        sure = np.array([verdict.confidence for verdict in alone])
-        odds = decision.in_sentence * np.minimum(sure.sum() - sure, decision.most_support)
-        verdicts = list(map(Verdict.with_odds, alone, odds + log_odds))
-        weakest = min(verdicts, key=lambda verdict: verdict.confidence)
-        reading = SentenceVerdict(
-            [(*word[:3], v.confidence) for word, v in zip(found.words, verdicts, strict=True)],
-            graph.tags(found.arcs),
-            weakest.confidence,
-            weakest.reason,
-            graph.goes_on(found.arcs[-1].target),
-        )
-        path = np.full(len(frames.table), BACKGROUND)
-        for word in found.words:
-            path[word.start : word.end] = word.states
-        stray = Extents.of(frames, path, checks).stray[0] >= judge.frames_in(checks.stray_seconds)
-        extra = len(chosen) * (decision.word_cost - self._cost)
-        if stray or judge.beaten_by_loop(frames, np.array([found.score - extra]))[0]:
-            noise = reading.reason == Reason.NOISE and not frames.speech.any()
-            return reading.ruled_out(Reason.NOISE if noise else Reason.NOT_IN_THE_GRAMMAR)
-        return reading
+            return None
+        timed, graph = np.array([word[:3] for word in found.words]), self._decoder.graph
+        reading = self._judge.read(frames, np.ascontiguousarray(timed[:, 1:]), timed[:, 0].copy())
+        if graph.tags(found.arcs):  # they are the meaning, so a word with the same ones is no rival
+            for scores, arc in zip(reading.scores, found.arcs, strict=True):
+                scores[graph.alternatives(arc)] = 0
+        return reading, found.arcs
 
-    def _too_short(self, frames: Frames) -> SentenceVerdict:
-        """No path fits. A threshold of 0 still gets a text: the shortest, spread over the clip."""
-        graph, arcs = self._decoder.graph, self._decoder.shortest
-        n, length = len(arcs), len(frames.table)
-        words = [
-            (arc.word, at * length // n, -(-(at + 1) * length // n), 0.0)
-            for at, arc in enumerate(arcs)
-        ]
-        reason = Reason.NOT_IN_THE_GRAMMAR if frames.speech.any() else Reason.NOISE
-        return SentenceVerdict(words, graph.tags(arcs), 0.0, reason, graph.goes_on(arcs[-1].target))
+    def verdict(self, frames: Frames, first: int = 0) -> SentenceVerdict:
+        """On one clip, whose frames are numbered from `first`."""
+        if found := self.read(frames):
+            (reading, arcs), spans = found, first + found[0].spans
+            said, _, speech, clear = self._judge.verify(reading)
+            whole = float(clear.prod())
+            reason = reason_for(said.min(), speech.max(), whole, Reason.NOT_IN_THE_GRAMMAR)
+        else:  # a threshold of 0 still gets a text: the shortest, spread over the clip
+            arcs, whole, reason = list(self._decoder.shortest), 0.0, Reason.NOT_IN_THE_GRAMMAR
+            edges = np.linspace(first, first + len(frames.table), len(arcs) + 1)
+            spans = np.column_stack([np.floor(edges[:-1]), np.ceil(edges[1:])]).astype(np.int64)
+            said = np.zeros(len(arcs))
+        graph, timed = self._decoder.graph, zip(arcs, spans.tolist(), said.tolist(), strict=True)
+        words = [(arc.word, start, end, sure) for arc, (start, end), sure in timed]
+        confidence, may_go_on = float(said.prod()) * whole, graph.goes_on(arcs[-1].target)
+        return SentenceVerdict(words, graph.tags(arcs), confidence, reason, may_go_on)

@@ -47,6 +47,10 @@ class Sentence(Schema):
     tags: list[str]
     confidence: float
     reason: Reason | None
+    guess: list[Event]
+    """The best-scoring words, rejected or not."""
+    doubted: int | None
+    """The place in `guess` of the word that got them rejected, if one did."""
 
 
 class Model(Schema):

@@ -1,7 +1,7 @@
 """Fitting a model to a new voice, and teaching it new words, without its original recordings.
 
-Adapting only adds chains. The background, the trained chains and the confidence's weights stay
-exactly as they are.
+Adapting only adds chains. The background, the trained chains and the verifier stay exactly as they
+are.
 """
 
 import logging
@@ -17,7 +17,7 @@ from asr.decoding.word_models import WordModels
 from asr.model.model import Model, Summary
 from asr.recognizer import Recognizer
 from asr.training import sizing
-from asr.training.batch import Batch
+from asr.training.batch import FOLDS, Batch, take_counts
 from asr.training.baum_welch import Trained, baum_welch
 from asr.training.chains import Label, owners_of
 from asr.training.discriminate import discriminate
@@ -32,7 +32,6 @@ from asr.training.takes import vocabulary_of
 from asr.training.training_set import TrainingSet
 from asr.util.arrays import Array
 from asr.util.errors import CorpusError
-from asr.verifier.training_data import FOLDS, Adaptation
 
 MOST_ADDED = 5  # chains, for each word
 _ROUNDS = 2
@@ -78,19 +77,16 @@ def adapt(
     sources, examples = _sources(model, by_label)
     added = _voice(model, sources, examples, rng, jobs, progress)
     labels, by_fold = _labels(model, sources), [added] * FOLDS
+    counts = model.chain_takes[sources] + take_counts(examples)
     if new := [label for label in by_label if label.word not in model.words]:
         plan, own = sizing.plan(training_set, new, model.settings), [by_label[one] for one in new]
         trained = baum_welch(start_chains(old, plan, own, jobs), plan, jobs, progress)
         by_fold = [added.joined(_held_out(trained, new, fold)) for fold in range(FOLDS)]
         added = added.joined(trained.models)
         labels, examples = labels + [label.word for label in new], examples + own
+        counts = np.vstack([counts, take_counts(own)])
 
-    progress("calibrating", 0, 1)
     kept = _kept(model, labels, examples)
-    states = old.topology.states(kept), old.topology.states(sources)
-    confidence = model.confidence.adapted(
-        Adaptation(*states, added, model.front_end, examples), jobs
-    )
     if not _covers(training_set.labels, model.words):
         added = replace(added, handicaps=fit_handicaps(by_fold, examples, old.take(kept), jobs))
     labels = _labels(model, kept) + labels
@@ -100,7 +96,7 @@ def adapt(
         words=words,
         hmms=replace(hmms, topology=replace(hmms.topology, words=owners_of(labels, words))),
         added_chains=model.added_chains + len(hmms.topology) - len(old.topology),
-        confidence=confidence,
+        chain_takes=np.vstack([model.chain_takes[kept], counts]),
         summary=_summed(model, training_set, words),
         fingerprints=np.union1d(model.fingerprints, training_set.fingerprints),
     )

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from asr.util.arrays import Array, Packed
 from asr.util.errors import OutputError
 
 BATCH_CLIPS = 160
+FOLDS = 4  # of the takes, for held-out scores
 
 
 class Batch(NamedTuple):
@@ -35,7 +36,7 @@ class Batch(NamedTuple):
 
     @property
     def frames(self) -> int:
-        return len(self.held.energy)
+        return len(self.held.strength)
 
     def with_rows(self, rows: Array, read_rows: Callable[[], Array] | None = None) -> "Batch":
         """With other vectors for the same frames."""
@@ -46,6 +47,15 @@ class Batch(NamedTuple):
         """The features and weights of the clips where `mask` is true."""
         weights = None if self.weights is None else self.weights[mask]
         return Batch(self.features.take(np.flatnonzero(mask)), self.fold, weights=weights)
+
+
+def take_counts(examples: Sequence[list[Batch]]) -> Array:
+    """(chains, 2) how many recorded and synthesized takes are among each chain's examples."""
+    counts = np.zeros((len(examples), 2))
+    for chain, batches in enumerate(examples):
+        for batch in batches:
+            counts[chain, int(batch.synthesized)] += np.count_nonzero(batch.takes >= 0)
+    return counts
 
 
 class Spill:

@@ -65,9 +65,9 @@ def _with_words(cuts: Cuts, aligned: dict[int, Array]) -> Cuts:
     starts = np.maximum(spans[:, 0] - context, 0)
     ends = np.minimum(spans[:, 1] + context, takes.spectra.lengths[owners])
     words = [
-        takes.utterances[i]._replace(word=word, text=(), variant=FLUENT)
-        for i in aligned
-        for word in takes.utterances[i].text
+        whole._replace(word=word, text=(), variant=whole.variant or FLUENT)
+        for whole in map(takes.utterances.__getitem__, aligned)
+        for word in whole.text
     ]
     more = takes.parts(
         np.append(np.arange(len(takes)), owners),

@@ -16,11 +16,10 @@ from asr.decoding.scoring import Scorer
 from asr.decoding.word_models import WordModels
 from asr.features import Features
 from asr.parallel import ordered_map
-from asr.training.batch import BATCH_CLIPS, Batch
+from asr.training.batch import BATCH_CLIPS, FOLDS, Batch
 from asr.training.progress import Progress
 from asr.training.reestimate import soft_counts
 from asr.util.arrays import Array
-from asr.verifier.training_data import FOLDS
 
 BOOST = 50.0  # the true word's handicap, in log likelihood
 _RIVALS, _LEAST_POSTERIOR = 2, 0.05

@@ -8,13 +8,12 @@ from asr.corpus import SYNTHESIZED
 from asr.features import FrontEnd
 from asr.parallel import ordered_map
 from asr.training.augment import augment
-from asr.training.batch import BATCH_CLIPS, Batch, Spill
+from asr.training.batch import BATCH_CLIPS, FOLDS, Batch, Spill
 from asr.training.chains import Label
 from asr.training.recipes import recipe_for
 from asr.training.spans import place_in_word
 from asr.training.training_set import TrainingSet
 from asr.util.arrays import Packed
-from asr.verifier.training_data import FOLDS
 
 MOST_CELLS = 100_000_000  # of features, to be held in memory
 _SAMPLE_TAKES = 500  # to fit the front end to

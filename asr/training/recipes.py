@@ -2,15 +2,17 @@
 
 from typing import NamedTuple
 
+from asr.decoding.costs import Costs
 from asr.features import FrontEnd
-from asr.features.learned import Learned
-from asr.verifier import Confidence, LikelihoodConfidence, SimilarityConfidence
+from asr.features.learned import FILE, Learned
+from asr.verifier.network import ANY_FRONT_END
 
 
 class Recipe(NamedTuple):
     """The defaults suit any front end."""
 
-    confidence: type[Confidence] = LikelihoodConfidence
+    verifier: str = ANY_FRONT_END  # the file in `models/` that holds it
+    costs: Costs = Costs()
     least_variance: float | None = None  # of a state, if the features come scaled for it
     seconds_per_state: float | None = None  # if states should be in proportion to a word's length
     filler_chains: int = 1  # that may share out the takes of other words
@@ -19,7 +21,8 @@ class Recipe(NamedTuple):
 
 _RECIPES: dict[type[FrontEnd], Recipe] = {
     Learned: Recipe(
-        SimilarityConfidence,
+        FILE,
+        Costs(pause_activity=0.3),
         least_variance=1.0,
         seconds_per_state=0.034,
         filler_chains=24,

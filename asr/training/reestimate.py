@@ -11,10 +11,9 @@ from asr.decoding.word_models import WordModels
 from asr.hmm import Emissions
 from asr.hmm.baum_welch import expect
 from asr.parallel import ordered_map
-from asr.training.batch import Batch
+from asr.training.batch import FOLDS, Batch
 from asr.training.spans import place_in_word
 from asr.util.arrays import Array, Packed
-from asr.verifier.training_data import FOLDS
 
 
 class Counts(NamedTuple):

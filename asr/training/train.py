@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +10,10 @@ from asr.corpus import Data, read_corpus
 from asr.model.model import Model
 from asr.model.settings import Settings
 from asr.recognizer import Recognizer
+from asr.recognizer.result import LIKELY
 from asr.training import sizing
-from asr.training.baum_welch import baum_welch
+from asr.training.batch import Batch, take_counts
+from asr.training.baum_welch import Trained, baum_welch
 from asr.training.discriminate import discriminate
 from asr.training.examples import augmented
 from asr.training.progress import Progress, quiet
@@ -23,7 +24,7 @@ from asr.training.takes import Takes
 from asr.training.training_set import TrainingSet
 from asr.util.arrays import Array
 from asr.util.errors import CorpusError
-from asr.verifier.training_data import TrainingData
+from asr.verifier.network import Verifier, shipped_verifier
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,8 @@ log = logging.getLogger(__name__)
 class Fitted(NamedTuple):
     recognizer: Recognizer
     training_set: TrainingSet
-    data: TrainingData
+    trained: Trained
+    examples: list[list[Batch]]  # of each chain
 
 
 def train(
@@ -99,28 +101,17 @@ def fit(
         models, steps = discriminate(trained.models, start.examples, rng, jobs, progress)
         trained = trained._replace(models=models, steps=steps)
 
-    # 7. Calibrate
-    progress("calibrating", 0, 1)
-    summary = training_set.summary(trained.history)
-    data = TrainingData(
-        models=trained.models,
-        front_end=front_end,
-        examples=examples.by_chain,
-        without_fold=trained.without_fold,
-        unheard_noise=partial(training_set.unheard_noise, front_end, rng),
-        corpus_scale=training_set.corpus_scale,
-        synthesized=summary.synthesized / sum(summary.takes),
-        rejection=bool(settings.rejection),
-    )
-    confidence = recipe_for(front_end).confidence.fit(data, jobs)
-
+    recipe = recipe_for(front_end)
     model = Model(
         words=training_set.words,
         settings=settings,
         front_end=front_end,
         hmms=trained.models,
-        confidence=confidence if settings.rejection else confidence.without_rejection(),
-        summary=summary,
+        costs=recipe.costs,
+        verifier=Verifier.load(shipped_verifier(recipe.verifier), front_end.dimensions),
+        threshold=LIKELY if settings.rejection else 0.0,
+        chain_takes=take_counts(examples.by_chain),
+        summary=training_set.summary(trained.history),
         fingerprints=training_set.fingerprints,
     )
-    return Fitted(Recognizer(model), training_set, data)
+    return Fitted(Recognizer(model), training_set, trained, examples.by_chain)

@@ -1,20 +1,19 @@
 """The takes to train on, cut into single words and dealt to chains and folds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from asr.corpus import NOISE, SYNTHESIZED, UNKNOWN
-from asr.features import Features, FrontEnd
 from asr.model.model import Model, Summary
 from asr.model.settings import Settings
 from asr.training import noise as noises
+from asr.training.batch import FOLDS
 from asr.training.chains import Label, chain_members, owners_of
 from asr.training.cuts import cut
 from asr.training.takes import Takes, vocabulary_of
 from asr.util.arrays import Array, Packed
-from asr.verifier.training_data import FOLDS
 
 # A word gets this many augmented copies, or one per take if that is more, within two limits.
 _COPIES, _COPIES_PER_TAKE, _MOST_COPIES = 300, 12, 1000
@@ -57,11 +56,6 @@ class TrainingSet:
             spans = rooms.clip(0, takes.spectra.lengths[:, None])
         share = settings.family().copies_share if settings.augmentation else 0
         return cls(takes, chosen, members, spans, rooms, _deal(takes, members), noise, notes, share)
-
-    def unheard_noise(self, front_end: FrontEnd, rng: np.random.Generator) -> Features:
-        """Clips that hold no word, of other noise than the examples have."""
-        other = replace(self, noise=_noise(self.takes, self.chosen, rng))
-        return front_end.extract(other.noise_clips(rng))
 
     @cached_property
     def words(self) -> tuple[str, ...]:

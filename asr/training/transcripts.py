@@ -84,7 +84,7 @@ def embedded_step(
     """One iteration, on takes that each hold a row of chains. The transitions stay."""
 
     def counts(at: int) -> tuple[Array, Array] | None:
-        if len(takes[at].energy) < models.topology.least_frames[rows[at]].sum():
+        if len(takes[at].strength) < models.topology.least_frames[rows[at]].sum():
             return None
         trellis, emits = models.topology.trellis(rows[at])
         states, ties = np.unique(emits, return_inverse=True)
@@ -109,7 +109,7 @@ def _first_guess(take: Features, text: Sequence[str], known: Model | None) -> Ar
     for unplaced, run in groupby(range(len(text)), lambda at: bounds[at, 0] < 0):
         if unplaced and (own := list(run)):
             first = bounds[own[0] - 1, 1] if own[0] else 0
-            last = bounds[own[-1] + 1, 0] if own[-1] + 1 < len(text) else len(take.energy)
+            last = bounds[own[-1] + 1, 0] if own[-1] + 1 < len(text) else len(take.strength)
             first = min(first, last - 1) if last else 0
             sound = (take.activity[first : max(last, 1)] + 1e-3).cumsum()
             shares = (np.arange(len(own))[:, None] + [0.03, 0.97]) * sound[-1] / len(own)

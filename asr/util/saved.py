@@ -53,6 +53,11 @@ class Saved:
     def __contains__(self, name: str) -> bool:
         return self._prefix + name in self._leaves
 
+    def leaves(self) -> Tree:
+        """All of them, unchecked."""
+        own = (name for name in self._leaves if name.startswith(self._prefix))
+        return {name.removeprefix(self._prefix): self._leaves[name] for name in own}
+
     def part(self, name: str) -> "Saved":
         return Saved(self._leaves, f"{self._prefix}{name}.")
 

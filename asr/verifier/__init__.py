@@ -1,19 +1,9 @@
-"""How far to trust a word, once the search has found it."""
+"""How far to trust what the search has found: a reading, its evidence, and a probability.
 
-from asr.verifier.base import Checks, Confidence, Decision, logistic
-from asr.verifier.likelihood import LikelihoodConfidence
-from asr.verifier.similarity import SimilarityConfidence
+`scripts/verifier` fits the network, on episodes that go through this same code.
+"""
 
-KINDS: dict[str, type[Confidence]] = {
-    kind.kind: kind for kind in (LikelihoodConfidence, SimilarityConfidence)
-}
+from asr.verifier.evidence import Evidence, Profile, Reading
+from asr.verifier.network import AFTER, CONTEXT, Beliefs, Verifier
 
-__all__ = [
-    "KINDS",
-    "Checks",
-    "Confidence",
-    "Decision",
-    "LikelihoodConfidence",
-    "SimilarityConfidence",
-    "logistic",
-]
+__all__ = ["AFTER", "CONTEXT", "Beliefs", "Evidence", "Profile", "Reading", "Verifier"]

@@ -1,6 +1,6 @@
 """Each transcribed frame gets its phone, by Viterbi training from a flat start.
 
-The models are Gaussians with one covariance, over the teacher's vectors and a few cepstra.
+The models are Gaussians with one covariance, over the shipped encoder's vectors and some cepstra.
 """
 
 from pathlib import Path
@@ -11,9 +11,11 @@ from gather import gathered
 from phones import Words, transcribed
 from prosody import measured, powers_of
 
+from asr.features.learned import RATE, Learned
 from asr.features.mfcc import cosines
 from asr.hmm.inference import Trellis
 from asr.parallel import ordered_map
+from asr.util.arrays import Packed
 
 PAUSE = 0  # the first of the phones
 STATES = 2  # of a phone
@@ -62,7 +64,7 @@ class Chain(NamedTuple):
 
 def align(work: Path) -> None:
     data, activity, rng = gathered(work), measured(work).activity, np.random.default_rng(0)
-    teacher, transcripts = np.load(work / "targets.npy", "r"), transcribed(work)
+    front_end, transcripts = Learned.at(RATE), transcribed(work)
     names = ["", *sorted({phone for words in transcripts for word in words for phone in word})]
     numbers = {name: at for at, name in enumerate(names)}
     spans = list(map(slice, data.bounds[:-1], data.bounds[1:]))
@@ -77,7 +79,9 @@ def align(work: Path) -> None:
         powers, active = powers_of(data.samples[at]), activity[spans[at], None]
         cepstra = np.log(powers + 1e-5 * powers.max()) @ cosines(powers.shape[1], CEPSTRA)
         cepstra -= 0.7 * cepstra[active[:, 0] == 1].mean(axis=0)
-        return np.hstack([teacher[spans[at], :COMPONENTS], cepstra, np.ones_like(active)]) * active
+        spectra = front_end.analyzer.frames(np.pad(np.float32(data.samples[at]), (0, 100)))
+        heard = front_end.directions(front_end.extract(Packed.of([spectra])).vectors.rows)
+        return np.hstack([heard[:, :COMPONENTS], cepstra, np.ones_like(active)]) * active
 
     features = dict(zip(chains, ordered_map(features_of, chains, None), strict=True))
     paths = {at: chain.evenly(activity[spans[at]] == 1) for at, chain in chains.items()}

@@ -13,12 +13,13 @@ from scipy.linalg import block_diag
 from sklearn.preprocessing import normalize
 from student import Heads, Student
 
-from asr.features.encoder import SPAN, STRIDE, Block, Dense, Encoder, Inputs
+from asr.features.encoder import SPAN, STRIDE, Block, Dense, Encoder, Inputs, Trunk
 from asr.features.general import GeneralSound
 from asr.features.learned import Balance, Learned
 from asr.util.arrays import Packed
 from asr.util.container import pack
 from asr.util.saved import flattened
+from asr.verifier.network import ANY_FRONT_END, shipped_verifier
 from asr.vq import lbg
 
 CEPSTRA, CODEWORDS = 12, 256
@@ -38,25 +39,23 @@ class Mixing(NamedTuple):
     balance: Balance = Balance()
 
 
+def dense(layer, after: np.ndarray | None = None) -> Dense:
+    """From a PyTorch layer, whose outputs may be multiplied by a matrix `after` it."""
+    weights, bias = layer.weight.detach().numpy().T, layer.bias.detach().numpy()
+    return Dense.of(weights, bias) if after is None else Dense.of(weights @ after, bias @ after)
+
+
+def block_of(one) -> Block:
+    taps = one.taps.detach().numpy()
+    return Block(taps, one.ahead, one.dilation, dense(one.expand), dense(one.project))
+
+
 def converted(student: Student, mixing: np.ndarray) -> Encoder:
     """The same network for `asr`, with each frame's outputs multiplied by `mixing`."""
 
-    def dense(layer, after: np.ndarray | None = None) -> Dense:
-        weights, bias = layer.weight.detach().numpy().T, layer.bias.detach().numpy()
-        return Dense.of(weights, bias) if after is None else Dense.of(weights @ after, bias @ after)
-
-    blocks = tuple(
-        Block(
-            one.taps.detach().numpy(),
-            one.ahead,
-            one.dilation,
-            dense(one.expand),
-            dense(one.project),
-        )
-        for one in student.blocks
-    )
+    blocks = tuple(map(block_of, student.blocks))
     output = dense(student.output, np.kron(np.eye(STRIDE), mixing))
-    return Encoder(Inputs(), BANDS, dense(student.embed), blocks, output, cepstra())
+    return Encoder(Inputs(), BANDS, Trunk(dense(student.embed), blocks), output, cepstra())
 
 
 def cepstra() -> np.ndarray:
@@ -116,13 +115,14 @@ def with_enough_bytes(encoder: Encoder, spectra: Packed) -> Encoder:
             }
             return replace(old, **layers)
 
-        return replace(encoder, blocks=tuple(starmap(block, enumerate(encoder.blocks))))
+        blocks = tuple(starmap(block, enumerate(encoder.trunk.blocks)))
+        return replace(encoder, trunk=replace(encoder.trunk, blocks=blocks))
 
     def directions(coarse: set[tuple[int, str]]) -> np.ndarray:
         return normalize(rounded(coarse)(spectra, GAINS)[0])
 
     names = "expand", "project"
-    exact, layers = directions(set()), product(range(len(encoder.blocks)), names)
+    exact, layers = directions(set()), product(range(len(encoder.trunk.blocks)), names)
     return rounded(
         {one for one in layers if (directions({one}) * exact).sum(1).mean() > LEAST_COSINE}
     )
@@ -138,4 +138,6 @@ def exported(student: Student, spectra: Packed, mixing: Mixing) -> bytes:
     counts = np.bincount(codebook.quantize(sample), minlength=CODEWORDS).clip(1)
     general = GeneralSound((codebook.codewords / scales).round().astype(np.int8), scales, counts)
     parts = {"encoder": encoder.saved(), "general": general.saved(), "balance": mixing.balance}
+    # Until one has been fitted for it, it has the verifier that suits any front end.
+    parts["verifier"] = shipped_verifier(ANY_FRONT_END).leaves()
     return pack(dict(flattened(parts | {"corners": CORNERS})))

@@ -22,7 +22,7 @@ def grown(shape: Shape, work: Path) -> Student:
     The shipped blocks' dilations and look-aheads must all occur in the shape, in their order.
     """
     student, shipped = Student(shape), Learned.at(RATE)
-    encoder, width = shipped.encoder, len(shipped.encoder.embed.bias)
+    encoder, width = shipped.encoder.trunk, shipped.encoder.trunk.width
     weights = _old_inputs(shipped, work) @ encoder.embed.weights
     _fill(student.embed, weights[:-1], weights[-1] + encoder.embed.bias, shape.width)
     places = iter(student.blocks)

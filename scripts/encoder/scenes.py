@@ -1,5 +1,7 @@
 """Speech placed in a scene: a room, other sounds, and a microphone with what lies behind it."""
 
+from copy import copy
+
 import disturb
 import numpy as np
 from bands import ANALYZER, BANDS, NARROW
@@ -24,8 +26,14 @@ class Scenes:
         corpora, usable = data.corpora, data.held_out == held_out
         kinds = {"talk": _TALK} | {name: [name] for name in NO_SPEECH}
         self._pools = {k: np.flatnonzero(np.isin(corpora, v) & usable) for k, v in kinds.items()}
+        self._pools["music"] = np.flatnonzero(corpora == "music")  # none of it is held out
         self._rooms = [disturb.room(rng) for _ in range(_BANK)]
         self._hisses = [disturb.hiss(rng) for _ in range(_BANK)]
+
+    def with_generator(self, rng: np.random.Generator) -> "Scenes":
+        other = copy(self)
+        other._rng = rng
+        return other
 
     def renew(self) -> None:
         """Replace a room and a hiss, so that none is heard often."""

@@ -7,5 +7,16 @@ a clip's ends, so a stream gets the same bits as a whole clip. `scripts/encoder`
 from asr.features.encoder.inputs import SPAN, STRIDE, Inputs, input_steps
 from asr.features.encoder.layers import Block, Dense
 from asr.features.encoder.network import Encoder, EncoderStream
+from asr.features.encoder.trunk import Trunk
 
-__all__ = ["SPAN", "STRIDE", "Block", "Dense", "Encoder", "EncoderStream", "Inputs", "input_steps"]
+__all__ = [
+    "SPAN",
+    "STRIDE",
+    "Block",
+    "Dense",
+    "Encoder",
+    "EncoderStream",
+    "Inputs",
+    "Trunk",
+    "input_steps",
+]

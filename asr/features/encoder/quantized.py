@@ -54,7 +54,7 @@ class Stack(NamedTuple):
 
 @kernel
 def run_blocks(stack: Stack, levels: Array, bounds: Array, spans: Array, epsilon: float) -> None:
-    """As `Encoder.run`. Each row is rounded on a scale of its own, so no other row affects it."""
+    """As `Trunk.run`. Each row is rounded on a scale of its own, so no other row affects it."""
     width, wide = levels.shape[2], stack.expanded.shape[2]
     mixed, hidden = np.empty((_ROWS, width), np.float32), np.empty((_ROWS, wide), np.float32)
     units, gains = np.empty(_ROWS, np.float32), np.empty(_ROWS, np.float32)
