@@ -1,10 +1,11 @@
 PYTHON ?= python3
+HA_PYTHON ?= python3.14
 VENV ?= .venv
 FSDD ?= $(if $(ASR_CORPORA),$(ASR_CORPORA)/fsdd)
 BIN = $(VENV)/bin
 DIGITS = data/synthesized-digits
 
-.PHONY: demo fsdd fsdd-data test test-frozen lint fuzz accuracy bench bench-large digit-model encoder verifiers
+.PHONY: demo fsdd fsdd-data test test-frozen test-home-assistant lint fuzz accuracy bench bench-large digit-model encoder verifiers
 
 demo: $(VENV)/.has-demo
 	@mkdir -p build
@@ -29,6 +30,11 @@ test-frozen:
 	$(PYTHON) -m venv build/frozen/venv
 	build/frozen/venv/bin/python -m pip install --quiet pyinstaller .
 	build/frozen/venv/bin/python scripts/frozen.py build/frozen
+
+test-home-assistant: $(VENV)/.has-test
+	$(HA_PYTHON) -m venv build/home-assistant
+	build/home-assistant/bin/python -m pip install --quiet -r scripts/home_assistant/requirements.txt
+	$(BIN)/python scripts/home_assistant/run.py build/home-assistant/bin/python
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

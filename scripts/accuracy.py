@@ -1,7 +1,7 @@
 """Measure accuracy on real speech, with 95% intervals, and print Markdown tables.
 
     python scripts/accuracy.py [splits] [tasks] [disturbed] [near_misses] [reliability] [families]
-        [adaptation] [listening] [typed] [strings] [counts] [wake_words] [digits]
+        [adaptation] [listening] [typed] [strings] [counts] [sentences] [wake_words] [digits]
 
 Without arguments it runs them all. The corpora are described in docs/benchmarks.md.
 """
@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, pairwise, product, starmap
+from pathlib import Path
 
 import numpy as np
 import splits
@@ -356,6 +357,37 @@ def typed(real_takes: Iterable[int] = (0, 1, 5)) -> None:
     )
 
 
+def typed_model(grammar: Path) -> asr.Recognizer:
+    with tempfile.TemporaryDirectory() as folder:
+        asr.synthesize(folder, grammar=grammar)
+        return asr.train(folder)
+
+
+def ordered(model: asr.Recognizer, grammar: Path, decibels: float | None) -> list[Share]:
+    """Orders with all slots right; accepted with a wrong one; and right at threshold 0."""
+    clips, wanted = zip(*splits.orders(decibels), strict=True)
+    found = list(model.recognize_many(clips, grammar=grammar, threshold=0))
+    right = np.array([splits.slots_of(one.tags) for one in found]) == wanted
+    sure = np.array([one.confidence >= model.threshold() for one in found])
+    return [Share.of(one.tolist()) for one in (right & sure, ~right & sure, right)]
+
+
+def sentences() -> None:
+    """Models that are made from a grammar alone."""
+    grammar = splits.corpora() / "sentences/orders-words.gram"
+    model, scenes = typed_model(grammar), {"In quiet": None, "In noise": 12}
+    rows = [[name, *map(percent, ordered(model, grammar, own))] for name, own in scenes.items()]
+    table(["Orders", "Right", "Accepted with a wrong slot", "Right at threshold 0"], rows)
+    talk = asr.Listener(model, grammar=grammar).listen([splits.no_words("talk", model.rate)])
+    print(f"\nOrders heard in talk: {len(list(talk))}")
+    model, dates = (
+        typed_model(grammar := Path(__file__).with_name("dates.gram")),
+        part("sentences/dates"),
+    )
+    found = {n: asr.evaluate(model, dates, grammar=grammar, threshold=n) for n in (None, 0)}
+    table(["Dates, at threshold", "Word errors"], ([n, errors(e)] for n, e in found.items()))
+
+
 def wake_words(names: Iterable[str] = ("zero", "seven", "shuzi", "beijing-city")) -> None:
     """One two-syllable word from each speaker's five takes; talk follows each test take at once."""
 
@@ -401,6 +433,7 @@ if __name__ == "__main__":
             typed,
             strings,
             counts,
+            sentences,
             wake_words,
             digits,
         )

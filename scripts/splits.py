@@ -1,5 +1,6 @@
 """The corpora's splits, and the noisy clips and streams that are made from them."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -292,6 +293,35 @@ def wake_clips() -> Iterator[Fold]:
     for folder in sorted((corpora() / "wake").iterdir()):
         own = [Utterance(str(path), folder.name) for path in sorted(folder.iterdir())]
         yield own[:5], own[5:]
+
+
+def orders(decibels: float | None = None) -> Iterator[tuple[Clip, dict[str, str]]]:
+    """Coffee orders with their slots; over household noise whose peak is so much lower."""
+    folder, rng = corpora() / "sentences", np.random.default_rng(0)
+    for name, slots in json.loads((folder / "orders.json").read_text()).items():
+        samples, rate = load(folder / name)
+        if decibels is not None:
+            noise = noises(rate)[rng.integers(3)]
+            noise = noise[rng.integers(len(noise) - len(samples)) :][: len(samples)]
+            gain = np.sqrt(_peak_power(samples, rate) / _peak_power(noise, rate))
+            samples = samples + noise * gain * 10 ** (-decibels / 20)
+        yield Clip(np.float32(samples), rate), slots
+
+
+def _peak_power(samples: np.ndarray, rate: int) -> float:
+    """In any eighth of a second."""
+    size = rate // 8
+    return (samples[: len(samples) // size * size].reshape(-1, size) ** 2).mean(axis=1).max()
+
+
+def slots_of(tags: list[str]) -> dict[str, str]:
+    """An amount belongs to the value of the tag after it."""
+    slots, amount = {}, ""
+    for name, value in (tag.split("=") for tag in tags):
+        if name != "amount":
+            slots[name] = amount + value
+        amount = f"{value} " if name == "amount" else ""
+    return slots
 
 
 def near_misses(name: str) -> list[Fold]:

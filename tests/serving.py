@@ -10,14 +10,14 @@ import time
 import httpx
 import numpy as np
 
-from asr.server import Server
+from asr.server import Defaults, Server
 from asr.server.limits import Limits
 
 
 @contextlib.contextmanager
-def serving(folder=None, model=None, token=None, port=0, **limits):
+def serving(folder=None, model=None, token=None, port=0, defaults=Defaults(), **limits):  # noqa: B008
     """Gives an HTTP client, with the WebSocket address as `ws` and Wyoming's as `wyoming`."""
-    server = Server(folder, model, "127.0.0.1", port, 0, token, Limits(**limits))
+    server = Server(folder, model, "127.0.0.1", port, 0, token, Limits(**limits), defaults)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

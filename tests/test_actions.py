@@ -25,17 +25,28 @@ def test_a_word_reaches_the_command_as_text(recognizer, tmp_path):
     asr.Recognizer(replace(recognizer.model, words=words)).save(tmp_path / "odd.asr")
     done = run_asr(
         *("listen", "-", "--rate=8000", "-m", "odd.asr", "--json"),
-        *("--run", 'cat; printf "%s|%s\\n" "$ASR_WORD" "$ASR_END" | tee -a log; exit 3'),
+        *("--run", 'cat; printf "%s|%s\\n" "$ASR_WORD" "$ASR_JSON" | tee -a log; exit 3'),
         input=pcm(spoken("4072")),
         cwd=tmp_path,
     )
     events = list(map(json.loads, done.stdout.splitlines()))
     assert [event["word"] for event in events] == ["4", words[0], "7", "2"]
-    assert (tmp_path / "log").read_text().splitlines() == [
-        f"{e['word']}|{e['end']}" for e in events
-    ]
+    logged = (line.split("|") for line in (tmp_path / "log").read_text().splitlines())
+    assert [(word, json.loads(text)) for word, text in logged] == [(e["word"], e) for e in events]
     assert not (tmp_path / "planted").exists()
     assert done.stderr.count(b"ended with status 3") == 4
+
+
+@posix
+def test_tags_with_spaces_stay_apart(model_path, tmp_path):
+    (tmp_path / "g.gram").write_text("public <s> = 4 {size=very large} 2 {a b};")
+    options = "--grammar=g.gram", "--json", "--run", 'printf %s "$ASR_JSON" > event'
+    sound = pcm(spoken("42", 0.1))
+    done = run_asr(
+        "listen", "-", "--rate=8000", "-m", model_path, *options, input=sound, cwd=tmp_path
+    )
+    event = json.loads((tmp_path / "event").read_text())
+    assert (event, event["tags"]) == (json.loads(done.stdout), ["size=very large", "a b"])
 
 
 @posix

@@ -57,12 +57,18 @@ def test_the_segments_cover_each_clip_and_the_frames_are_compared_with_their_sta
     assert summaries[:, 0].tolist() == [1, 1, 0, 0, 0, 0]
 
     heard = reading.frames.features.vectors.rows[inside]
-    means = recognizer.model.hmms.emissions.means()[reading.path[inside]]
-    x, y = (one[:, : recognizer.model.front_end.widths[0]] for one in (heard, means))
+    own = recognizer.model.hmms.family.means(recognizer.model.hmms.emissions)
+    assert own.lengths[reading.path[inside]].max() > 1
+    means = [
+        min(own[state], key=lambda mean, frame=frame: np.linalg.norm(frame - mean))
+        for state, frame in zip(reading.path[inside], heard, strict=True)
+    ]
+    x, y = (np.array(one)[:, : recognizer.model.front_end.widths[0]] for one in (heard, means))
     cosines = (x * y).sum(axis=1) / np.linalg.norm(x, axis=1) / np.linalg.norm(y, axis=1)
     assert frames.rows[inside, 18] == pytest.approx(cosines, abs=1e-4)
-    differences = (heard - means)[:, :5]
-    expected = np.hstack([heard[:, :5], differences, differences**2])
+    units = np.sqrt(x.shape[1] / ((x**2 + y**2).sum(axis=1, keepdims=True) + 1))
+    differences = units * (x - y)[:, :5]
+    expected = np.hstack([units * x[:, :5], differences, differences**2])
     assert frames.rows[inside, PER_FRAME:] == pytest.approx(expected, abs=1e-4)
     with interpreted():
         plain = recognizer.judge.evidence(reading, compared=5)
@@ -145,7 +151,7 @@ def test_a_doubt_between_words_that_mean_the_same_does_not_count(recognizer):
     twins = asr.Recognizer(model)
     plain = confidence(recognizer, "4 1 7 {go}")
     assert confidence(twins, "4 (1 | uno) 7 {go}") == pytest.approx(plain, abs=0.02)
-    assert plain > 0.9
+    assert confidence(twins, "4 1 7") > 0.9 * plain > 0.8  # the grammar does not offer the twin
     for rule in ("4 (1 {a} | uno {b}) 7", "4 (1 | uno) 7"):
         assert confidence(twins, rule) < plain - 0.1
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from asr.families.base import Family, Picture, Sizes
 from asr.hmm import Emissions
+from asr.util.arrays import Packed
 
 
 class Means(Emissions):
@@ -72,7 +73,7 @@ class MeansFamily(Family):
         return Means(saved.array("means", np.float64, n_states, sum(widths)))
 
     def means(self, emissions):
-        return emissions.means
+        return Packed(emissions.means, np.arange(emissions.n_states + 1))
 
     def describe(self, emissions):
         return f"{emissions.n_states} means"

@@ -39,8 +39,13 @@ def record(
 def synthesize(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the takes are kept.")],
     words: Annotated[
-        list[str], Argument(metavar="WORD...", help="Words; or LABEL=TEXT, to spell one otherwise.")
-    ],
+        list[str] | None,
+        Argument(metavar="[WORD...]", help="Words; or LABEL=TEXT, to spell one otherwise."),
+    ] = None,
+    grammar: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Say the words of this JSGF grammar, inside its sentences."),
+    ] = None,
     language: Annotated[str, Option(help="A name from `espeak-ng --voices`.")] = "en",
     takes: Annotated[
         int, Option(min=1, max=1000, help="Synthesized takes of each word.")
@@ -51,10 +56,9 @@ def synthesize(
     A word's synthesized takes of another text or language go to the folder's trash. Real takes
     stay, and more can be added at any time.
     """
-    pairs = (word.partition("=") for word in words)
-    made = asr.synthesize(
-        folder, {label: text or label for label, _, text in pairs}, language, takes
-    )
+    pairs = (word.partition("=") for word in words or ())
+    texts = {label: text or label for label, _, text in pairs}
+    made = asr.synthesize(folder, texts, language, takes, grammar=grammar)
     show(f"Added {count(len(made), 'synthesized take')} to {folder}.")
     show(f"Next: asr train {shlex.quote(str(folder))} -o my.asr")
 

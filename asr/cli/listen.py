@@ -33,9 +33,7 @@ def listen(
     count: o.Count = None,
     grammar: o.Grammar = None,
     anywhere: o.Anywhere = False,
-    wake: Annotated[
-        str | None, Option(metavar="WORD", help="Report commands only for 5 s after this word.")
-    ] = None,
+    wake: o.Wake = None,
     as_json: o.Json = False,
     rate: o.Rate = None,
     encoding: o.Encoding = None,

@@ -68,6 +68,10 @@ Count = Annotated[
 Grammar = Annotated[
     Path | None, Option(metavar="FILE", help="Hear the rows of words that a JSGF grammar allows.")
 ]
+Wake = Annotated[
+    list[str] | None,
+    Option(metavar="WORD", help="Report commands only for 5 s after this word. May be repeated."),
+]
 Anywhere = Annotated[bool, Option("--anywhere", help="Also spot words inside running speech.")]
 Rate = Annotated[int | None, Option(help="In Hz, of raw samples with no header.")]
 Encoding = Annotated[

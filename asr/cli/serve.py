@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from asr.cli import options as o
 from asr.cli.console import show, working
 from asr.util.errors import AsrError
 
@@ -33,20 +34,25 @@ def serve(
         int | None,
         Option(min=0, max=65535, metavar="PORT", help="Also serve Home Assistant, with no token."),
     ] = None,
+    threshold: o.Threshold = None,
+    grammar: o.Grammar = None,
+    wake: o.Wake = None,
 ) -> None:
     """Record, train and listen in a browser; serve an API.
 
+    --threshold, --grammar and --wake are for Home Assistant, and are the API's defaults.
     The token is $ASR_TOKEN, or else a new one, which is printed.
     """
     try:
-        from asr.server import Server
+        from asr.server import Defaults, Server
     except ModuleNotFoundError as error:
         raise AsrError(
             f"the server needs {error.name}. Install the extra: `pip install '.[serve]'` in a clone"
         ) from None
 
     with working():
-        server = Server(folder, model, host, port, wyoming, os.environ.get("ASR_TOKEN"))
+        token, defaults = os.environ.get("ASR_TOKEN"), Defaults(threshold, grammar, wake or ())
+        server = Server(folder, model, host, port, wyoming, token, defaults=defaults)
     show(f"Open {server.url} in a browser. Ctrl-C stops.", flush=True)
     if server.wyoming_url:
         show(

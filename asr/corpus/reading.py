@@ -8,13 +8,23 @@ from typing import Any
 
 from asr.audio import Source, Stretch, is_source, name_of
 from asr.audio.files import content_of
+from asr.audio.tags import tags_of
 from asr.corpus.labels.kaldi import is_kaldi, read_kaldi
 from asr.corpus.labels.label_files import without_annotated
 from asr.corpus.labels.manifest import read_manifest
 from asr.corpus.names.folders import add_by_name, files_under
 from asr.corpus.names.pattern import Pattern
 from asr.corpus.names.speech_commands import Part, in_part
-from asr.corpus.utterance import SYNTHESIZED, Corpus, Utterance, is_synthesized, label, transcribed
+from asr.corpus.utterance import (
+    SENTENCES,
+    SYNTHESIZED,
+    Corpus,
+    Utterance,
+    is_synthesized,
+    label,
+    transcribed,
+    words_of,
+)
 from asr.corpus.walk import Found, is_audio
 from asr.util.errors import CorpusError
 from asr.util.text import Lexicon, count
@@ -70,28 +80,39 @@ def read_corpus(
         one._replace(word=spelled[one.word]) if one.word in spelled and not one.text else one
         for one in corpus.utterances
     ]
-    corpus.utterances[:] = [
-        one._replace(variant=SYNTHESIZED) if is_synthesized(one.source) else one
-        for one in corpus.utterances
-    ]
+    corpus.utterances[:] = map(_with_synthesis_noted, corpus.utterances)
     return _without_repeats(
         Corpus(_in_file_order(_spelled(corpus, vocabulary, spellings)), corpus.notes)
     )
+
+
+def _with_synthesis_noted(one: Utterance) -> Utterance:
+    made = one._replace(variant=SYNTHESIZED) if is_synthesized(one.source) else one
+    if one.word != SENTENCES:
+        return made
+    if not (made.variant and (text := words_of(tags_of(Path(one.source)).title))):  # type: ignore[arg-type]
+        raise CorpusError(
+            f"{name_of(one.source)}: it does not say which sentence it holds. {SENTENCES} is only "
+            "for what `asr synthesize --grammar` makes; move this file, or give it a transcript"
+        )
+    return made._replace(word=" ".join(text), text=text).as_take()
 
 
 def _spelled(
     corpus: Corpus, vocabulary: Collection[str], spellings: Mapping[str, str]
 ) -> list[Utterance]:
     """In transcripts, known phrases become one word, and each word gets one letter case."""
-    if not (tokens := Counter(token for one in corpus.utterances for token in one.text)):
+    texts = [() if one.variant == SYNTHESIZED else one.text for one in corpus.utterances]
+    if not (tokens := Counter(token for text in texts for token in text)):
         return corpus.utterances
-    known = [*vocabulary, *(one.word for one in corpus.utterances if not one.text)]
+    exact = (one for one, text in zip(corpus.utterances, texts, strict=True) if not text)
+    known = [*vocabulary, *(word for one in exact for word in one.labels)]
     commonest = {token.casefold(): token for token in sorted(tokens, key=lambda t: (tokens[t], t))}
     lexicon = Lexicon(known, spellings)
     lexicon = Lexicon(
         [*known, *(new for new in commonest.values() if new not in lexicon)], spellings
     )
-    texts = (tuple(word for _, word in lexicon.words_in(one.text)) for one in corpus.utterances)
+    texts = [tuple(word for _, word in lexicon.words_in(text)) for text in texts]
     return [
         one._replace(word=" ".join(text), text=text) if text else one
         for one, text in zip(corpus.utterances, texts, strict=True)

@@ -12,6 +12,7 @@ UNKNOWN = "_unknown_"  # speech that is none of the words
 BACKGROUND_NOISE = "_background_noise_"
 NOISE = frozenset({"_silence_", BACKGROUND_NOISE})
 NEGATIVES = NOISE | {UNKNOWN}  # labels that are never vocabulary
+SENTENCES = "_sentences_"  # the folder of synthesized sentences, whose titles have their words
 SYNTHESIZED = "synthesized"  # the variant of such takes, and the start of their files' names
 _PUNCTUATION = '.;:!?¿¡"“”„«»…。！？،؟'
 # Not words: anything in brackets, `!ENTER` and `++BREATH++`, and toolkits' names for pauses.
@@ -71,6 +72,16 @@ def transcribed(source: Source, text: str, speaker: str | None) -> Utterance:
     if len(words) == 1 and words[0] in NEGATIVES:
         return Utterance(source, words[0], speaker)
     return Utterance(source, " ".join(words), speaker, text=words)
+
+
+def title_of(words: Iterable[str]) -> str:
+    """For a synthesized sentence. A word that is a phrase has spaces that do not break."""
+    return " ".join(word.replace(" ", "\xa0") for word in words)
+
+
+def words_of(title: str) -> tuple[str, ...]:
+    """The reverse of `title_of`."""
+    return tuple(label(word) for word in title.split(" ") if word)
 
 
 class Corpus(NamedTuple):

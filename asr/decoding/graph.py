@@ -29,6 +29,7 @@ class NullArc(NamedTuple):
     target: int
     weight: float = 0.0  # natural log, at most 0
     tag: str | None = None
+    until: int | None = None  # the node at which its tag is given, if it must wait for a recursion
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,29 +43,39 @@ class Graph:
 
     def tags(self, arcs: Sequence[WordArc]) -> list[str]:
         """Those on a whole path, given its word arcs."""
-        tags: list[str] = []
-        sources = [START, *(arc.target for arc in arcs)]
-        for node, goals in zip(
-            sources, [*([arc.source] for arc in arcs), self.finals], strict=True
-        ):
-            ways, known = self._null_paths(node), len(tags)
-            null = next(way for goal, way in ways.items() if goal in goals)
-            while null:
-                tags[known:known] = [] if null.tag is None else [null.tag]
-                null = ways[null.source]
+        tags, waiting = list[str](), list[tuple[int | None, str]]()
+        for arc in self.path(arcs):
+            if isinstance(arc, NullArc) and arc.tag is not None:
+                waiting.append((arc.target if arc.until is None else arc.until, arc.tag))
+            while waiting and waiting[-1][0] == arc.target:
+                tags.append(waiting.pop()[1])
         return tags
 
-    def alternatives(self, arc: WordArc) -> list[int]:
-        """The other words that could take an arc's place, and leave the path's tags as they are."""
-        return [word for word in self._words_between[arc[:2]] if word != arc.word]
+    def path(self, arcs: Sequence[WordArc]) -> list[WordArc | NullArc]:
+        """A whole path, given its word arcs."""
+        path, node = list[WordArc | NullArc](), START
+        for arc in [*arcs, None]:
+            goals, ways, known = (
+                [arc.source] if arc else self.finals,
+                self._null_paths(node),
+                len(path),
+            )
+            null = next(way for goal, way in ways.items() if goal in goals)
+            while null:
+                path.insert(known, null)
+                null = ways[null.source]
+            if arc:
+                path.append(arc)
+                node = arc.target
+        return path
 
-    def goes_on(self, node: int) -> bool:
-        """Whether a word may follow."""
-        return not self._sources.isdisjoint(self._null_paths(node))
+    def next_words(self, node: int) -> list[WordArc]:
+        """The arcs of those that may follow."""
+        return [arc for near in self._null_paths(node) for arc in self._words_leaving.get(near, ())]
 
     @property
     def has_path(self) -> bool:
-        return not set(self.finals).isdisjoint(_reached(START, _leaving([*self.arcs, *self.nulls])))
+        return not set(self.finals).isdisjoint(_reached(START, leaving([*self.arcs, *self.nulls])))
 
     def without_empty_path(self) -> "Graph":
         """The same paths, but for any that has no word."""
@@ -81,15 +92,16 @@ class Graph:
             NullArc(copy[a.source], copy[a.target], *a[2:]) for a in self.nulls if a[0] in copy
         ]
         nulls += [NullArc(a.source + shift, a.target + shift, *a[2:]) for a in self.nulls]
+        nulls = [a if a.until is None else a._replace(until=a.until + shift) for a in nulls]
         return Graph(self.n_nodes + shift, arcs, [node + shift for node in self.finals], nulls)
 
     def lengths_through(self, lengths: Sequence[float]) -> list[float]:
         """For each node, the shortest whole path that visits it, given each word's length."""
-        before, after = self._distances(lengths)[0], self._distances(lengths, backwards=True)[0]
+        before, after = self.distances(lengths)[0], self.distances(lengths, backwards=True)[0]
         return [sum(pair) for pair in zip(before, after, strict=True)]
 
     def shortest_path(self, lengths: Sequence[float]) -> list[WordArc]:
-        ways, node, arcs = self._distances(lengths, backwards=True)[1], START, []
+        ways, node, arcs = self.distances(lengths, backwards=True)[1], START, []
         while arc := ways.get(node):
             arcs += [arc] * isinstance(arc, WordArc)
             node = arc.target
@@ -109,11 +121,11 @@ class Graph:
         finals = [number[node] for node in self.finals if kept[node]]
         return Graph(number[-1] + 1, arcs, finals, nulls)
 
-    def _distances(
+    def distances(
         self, lengths: Sequence[float], backwards: bool = False
     ) -> tuple[list[float], dict[int, Any]]:
         """Dijkstra's, from the start or to the finals; and the arc that each node is reached by."""
-        edges = _leaving([*self.arcs, *self.nulls], backwards)
+        edges = leaving([*self.arcs, *self.nulls], backwards)
         distances, ways = [math.inf] * self.n_nodes, {}
         queue = [(0.0, node) for node in sorted(self.finals if backwards else [START])]
         for _, node in queue:
@@ -133,36 +145,30 @@ class Graph:
 
     @cached_property
     def _nulls_leaving(self) -> dict[int, list[Any]]:
-        return _leaving(self.nulls)
+        return leaving(self.nulls)
 
     @cached_property
-    def _words_between(self) -> dict[tuple[int, int], list[int]]:
-        found: dict[tuple[int, int], list[int]] = {}
-        for arc in self.arcs:
-            found.setdefault(arc[:2], []).append(arc.word)
-        return found
-
-    @cached_property
-    def _sources(self) -> set[int]:
-        return {arc.source for arc in self.arcs}
+    def _words_leaving(self) -> dict[int, list[Any]]:
+        return leaving(self.arcs)
 
 
 def _among(arcs: Iterable[Any], kept: Array) -> list[Any]:
     return [arc for arc in arcs if kept[arc.source] and kept[arc.target]]
 
 
-def _leaving(arcs: Iterable[WordArc | NullArc], backwards: bool = False) -> dict[int, list[Any]]:
+def leaving(arcs: Iterable[WordArc | NullArc], backwards: bool = False) -> dict[int, list[Any]]:
+    """The arcs by their source, or by their target."""
     found: dict[int, list[Any]] = {}
     for arc in arcs:
         found.setdefault(arc.target if backwards else arc.source, []).append(arc)
     return found
 
 
-def _reached(node: int, leaving: dict[int, list[Any]]) -> dict[int, Any]:
+def _reached(node: int, edges: dict[int, list[Any]]) -> dict[int, Any]:
     """The nodes that can be reached, nearest first, each with the arc that leads into it."""
     ways, queue = dict[int, Any]({node: None}), [node]
     for source in queue:
-        for arc in leaving.get(source, ()):
+        for arc in edges.get(source, ()):
             if arc.target not in ways:
                 ways[arc.target] = arc
                 queue.append(arc.target)

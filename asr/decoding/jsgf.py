@@ -29,12 +29,30 @@ def parse_jsgf(
     Raises:
         GrammarError: With the grammar's name, the line and the cause.
     """
+    builder, graph = _built(grammar, words, lexicon, weight_scale)
+    if builder.new_words:
+        (scope, token), *_ = builder.new_words.values()
+        names = ", ".join(f"'{word}'" for word in builder.new_words)
+        noun = "word" if len(builder.new_words) == 1 else "words"
+        scope.fail(token, f"the model has no {noun} {names}; it has {listing(words)}")
+    rules = builder.rules
+    return graph, [other.grammar for other in rules.loaded.values() if other is not rules]
+
+
+def parse_open(grammar: Grammar, known: Sequence[str]) -> tuple[Graph, list[str]]:
+    """With no model: the graph, and its words. Those are the `known` ones, and then all others."""
+    builder, graph = _built(grammar, known, Lexicon(known), 1.0)
+    return graph, [*known, *builder.new_words]
+
+
+def _built(
+    grammar: Grammar, words: Sequence[str], lexicon: Lexicon, weight_scale: float
+) -> tuple["_Builder", Graph]:
     try:
-        rules = Rules(grammar)
-        graph = _Builder(rules, words, lexicon, weight_scale).graph()
+        builder = _Builder(Rules(grammar), words, lexicon, weight_scale)
+        return builder, builder.graph()
     except RecursionError:
         raise GrammarError(f"{grammar.name}: its rules or brackets are nested too deeply") from None
-    return graph, [other.grammar for other in rules.loaded.values() if other is not rules]
 
 
 class _Builder:
@@ -43,13 +61,16 @@ class _Builder:
     def __init__(
         self, rules: Rules, words: Sequence[str], lexicon: Lexicon, weight_scale: float
     ) -> None:
-        self._name, self._words, self._weight_scale = rules.grammar.name, words, weight_scale
+        self.rules, self._name, self._weight_scale = rules, rules.grammar.name, weight_scale
         self._lexicon, self._numbers = lexicon, {word: at for at, word in enumerate(words)}
+        self.new_words: dict[str, tuple[Rules, lark.Token]] = {}  # each with its first place
+        self._new_spellings: dict[str, str] = {}  # by their folded case
         self._arcs, self._nulls = list[WordArc](), list[NullArc]()
         self._nodes, self._steps, self._arrivals = 2, 0, Counter[int]()
         self._scope = rules  # those of the grammar whose rule is being laid
         self._open: dict[Rule, tuple[int, int]] = {}  # the nodes of the rules under way
         self._recursive: set[Rule] = set()
+        self._tag_after: dict[int, tuple[str, int]] = {}  # a node's tag, and where that leads
 
     def graph(self) -> Graph:
         public = list(self._scope.public.values())
@@ -87,12 +108,7 @@ class _Builder:
 
     def _rule(self, rule: Rule, token: lark.Token, source: int, target: int) -> None:
         if rule in self._open:
-            entry, end = self._open[rule]
-            if end != target:
-                self._fail(token, f"unbounded recursion: {token} may recur only as its last part")
-            self._null(source, entry)
-            self._recursive.add(rule)
-            return
+            return self._recur(rule, token, source, target)
         entry, before, outer = self._node(), self._arrivals[target], self._scope
         self._null(source, entry)
         self._open[rule], self._scope = (entry, target), rule.scope
@@ -102,14 +118,30 @@ class _Builder:
         if rule in self._recursive and self._arrivals[target] == before:
             self._fail(token, f"unbounded recursion: {token} never ends")
 
+    def _recur(self, rule: Rule, token: lark.Token, source: int, target: int) -> None:
+        """Back to the rule's start. Any tags that follow the reference wait for the rule's end."""
+        (entry, end), tags = self._open[rule], []
+        while target != end and target in self._tag_after:
+            tag, target = self._tag_after[target]
+            tags.append(tag)
+        if target != end:
+            self._fail(token, f"unbounded recursion: {token} may recur only as its last part")
+        for tag in reversed(tags):
+            self._nulls.append(NullArc(source, source := self._node(), 0.0, tag, end))
+        self._null(source, entry)
+        self._recursive.add(rule)
+
     def _choice(self, *rows: Any, source: int, target: int) -> None:
-        weights = [float((row.children[0] or "1").strip("/")) for row in rows]
-        most = max(weights)
+        weights = [
+            float((row.children[0] or "1").strip("/").strip().rstrip("fFdD")) for row in rows
+        ]
+        if (most := max(weights)) == math.inf:
+            self._fail(rows[weights.index(most)].children[0], "the weight is too large")
         for row, weight in zip(rows, weights, strict=True):
             entry = source
             if 0 < weight < most:
                 entry = self._node()
-                self._null(source, entry, self._weight_scale * math.log(weight / most))
+                self._null(source, entry, self._weight_scale * (math.log(weight) - math.log(most)))
             if weight > 0:
                 self._lay(row, entry, target)
 
@@ -133,8 +165,11 @@ class _Builder:
         self._null(entry if sign == "*" else end, target)
 
     def _tagged(self, body: Any, tag: str, source: int, target: int) -> None:
-        self._lay(body, source, end := self._node())
-        self._null(end, target, tag=_unquoted(tag).strip())
+        end, tag = self._node(), _unquoted(tag).strip()
+        self._tag_after[end] = tag, target
+        self._lay(body, source, end)
+        if self._arrivals[end]:
+            self._null(end, target, tag=tag)
 
     def _spoken(self, tokens: list[lark.Token]) -> list[int]:
         """A word of the model may be a phrase, with or without its quotes."""
@@ -146,8 +181,9 @@ class _Builder:
         numbers = []
         for at, word in self._lexicon.words_in([piece for piece, _ in pieces]):
             if word not in self._numbers:
-                known = listing(self._words)
-                self._fail(pieces[at][1], f"the model has no word '{word}'; it has {known}")
+                word = self._new_spellings.setdefault(word.casefold(), word)
+                self.new_words.setdefault(word, (self._scope, pieces[at][1]))
+                self._numbers.setdefault(word, len(self._numbers))
             numbers.append(self._numbers[word])
         return numbers
 

@@ -1,5 +1,6 @@
 """What `asr listen` can do with a word besides printing it: keep its sound, or run a command."""
 
+import json
 import logging
 import os
 import subprocess
@@ -73,12 +74,14 @@ class Runner:
 
     def run(self, heard: Event | Sentence, files: Iterable[Path] = ()) -> None:
         """Returns at once. The command itself never holds anything that was heard."""
+        times = {"start": round(heard.start, 3), "end": round(heard.end, 3)}
         values = {
             "WORD": heard.best if isinstance(heard, Sentence) else heard.word,
             "TAGS": " ".join(heard.tags) if isinstance(heard, Sentence) else "",
             "CONFIDENCE": heard.confidence,
-            "START": round(heard.start, 3),
-            "END": round(heard.end, 3),
+            "START": times["start"],
+            "END": times["end"],
+            "JSON": json.dumps(heard.as_dict() | times, ensure_ascii=False),
             "FILES": "\n".join(map(str, files)),
         }
         self._waiting.put({f"ASR_{name}": str(value) for name, value in values.items()})

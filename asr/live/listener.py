@@ -17,7 +17,7 @@ from asr.live.commands import Commands
 from asr.live.detection import Detection
 from asr.live.frame_stream import FrameStream
 from asr.live.recent import Recent
-from asr.live.rows import Closed, Rows
+from asr.live.rows import PAUSES, Closed, Rows
 from asr.live.spotter import PHRASE_SECONDS, Spotter
 from asr.live.unmatched import UnmatchedSpeech
 from asr.model.model import Model
@@ -56,7 +56,7 @@ class Rejection(NamedTuple):
 class _Options(TypedDict, total=False):
     threshold: float | None
     anywhere: bool
-    wake: str | None
+    wake: str | Sequence[str] | None
     on_rejected: Callable[[Rejection], None] | None
 
 
@@ -77,13 +77,16 @@ class Listener(Generic[Found]):
         rate: Of the stream, in Hz; by default the model's.
         threshold, count, grammar: As in `Recognizer.recognize`.
         anywhere: Also report words inside running speech.
-        wake: One of the words. The others are reported only if they begin within 5 s after it.
+        wake: One of the words, or several. The others are reported only if they begin within 5 s
+            after one.
         on_rejected: Called with each utterance, or sound like a word, that got no word.
 
     Raises:
         GrammarError: The grammar cannot be read, or does not fit the model.
         SettingsError: An option is out of range, or does not go with another.
     """
+
+    _pauses: Sequence[float] = PAUSES
 
     @overload
     def __init__(
@@ -134,15 +137,16 @@ class Listener(Generic[Found]):
         count: Count | None = None,
         grammar: GrammarSource | None = None,
         anywhere: bool = False,
-        wake: str | None = None,
+        wake: str | Sequence[str] | None = None,
         on_rejected: Callable[[Rejection], None] | None = None,
     ) -> None:
         self.rate, self._on_rejected = recognizer.rate if rate is None else rate, on_rejected
+        wake = [wake] if isinstance(wake, str) else wake or []
         self._options, self._anywhere = (threshold, count, grammar, wake), anywhere
         self._use(recognizer)
         self._mixer = StreamMixer(self.rate)
         self._recent, self._clipping = Recent(self.rate, PHRASE_SECONDS), ClippingWatch(self.rate)
-        self._awake_until = math.inf if wake is None else 0.0  # seconds
+        self._awake_until = 0.0 if wake else math.inf  # seconds
         self._start(0.0)
 
     def feed(self, chunk: ArrayLike) -> list[Found]:
@@ -172,9 +176,11 @@ class Listener(Generic[Found]):
         self._start(since := max(since, self._judged))
         return self._feed(self._recent.between(since, now))
 
-    def sound(self, start: float, end: float) -> Clip:
+    def sound(self, start: float, end: float | None = None) -> Clip:
         """The stream between these seconds, mixed to mono, for what has just been reported."""
-        return Clip(self._recent.between(start, end), self.rate)
+        return Clip(
+            self._recent.between(start, self._recent.now if end is None else end), self.rate
+        )
 
     def listen(self, chunks: Iterable[ArrayLike]) -> Iterator[Found]:
         """Feed all the chunks, then flush."""
@@ -187,7 +193,13 @@ class Listener(Generic[Found]):
         least, rows = recognizer.threshold(threshold), recognizer.sentence_judge(count, grammar)
         if self._anywhere and rows:
             raise SettingsError("anywhere spots single words, so it takes no count or grammar")
-        self._wake = None if wake is None else _wake_word(wake, recognizer.model)
+        woken_by = {wake_word(text, recognizer.model) for text in wake}
+        if len(woken_by) == len(recognizer.words):
+            names = " and ".join(f"'{text}'" for text in wake)
+            raise SettingsError(
+                f"the model has no command besides {names}; to spot that, use anywhere"
+            )
+        self._wake = set(map(recognizer.words.index, woken_by))
         self.recognizer, self._threshold, self._grammar = recognizer, least, rows
 
     def _row_start(self) -> float:
@@ -205,7 +217,7 @@ class Listener(Generic[Found]):
         self._frames, self._spotter = FrameStream(judge.model, self.rate), Spotter(judge)
         self._rows: Rows | Commands = Commands(judge, self._spotter)
         if self._grammar:
-            self._rows = Rows(judge, self._grammar, self._spotter)
+            self._rows = Rows(judge, self._grammar, self._spotter, self._pauses)
         self._unmatched = UnmatchedSpeech(judge, self._spotter)
 
     def _feed(self, samples: Array) -> list[Any]:
@@ -234,7 +246,7 @@ class Listener(Generic[Found]):
 
     def _spotted(self, word: Detection) -> list[Any]:
         rows, events = self._rows, []
-        if word.word != self._wake:
+        if word.word not in self._wake:
             self._since = word.end if word.is_command else self._since
             return self._reported(rows.add(word.anywhere() if self._anywhere else word))
         heard, in_row = self._event(word.anywhere()), self._grammar and word.said < LIKELY
@@ -282,14 +294,11 @@ class Listener(Generic[Found]):
             self._on_rejected(Rejection(best, start, end, confidence, reason, guess))
 
 
-def _wake_word(text: str, model: Model) -> int:
+def wake_word(text: str, model: Model) -> str:
+    """As the model spells it."""
     words, found = model.words, [word for _, word in model.lexicon.words_in(text.split())]
     if len(found) != 1 or found[0] not in words:
         raise SettingsError(
             f"the wake word '{text}' is not in the model, which has {listing(words)}"
         )
-    if len(words) == 1:
-        raise SettingsError(
-            f"the model has no command besides '{text}'; to spot that, use anywhere"
-        )
-    return words.index(found[0])
+    return found[0]

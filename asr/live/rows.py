@@ -11,7 +11,7 @@ from asr.util.limits import LONGEST_PAUSE_SECONDS
 
 _LEAD_SECONDS = 0.4  # of sound before a row that is read with it; a shorter gap is no pause
 # Seconds of quiet that end a row: one that cannot go on, one that could, and an unfinished one.
-_PAUSES = 0.24, LONGEST_PAUSE_SECONDS, 4.0
+PAUSES = 0.24, LONGEST_PAUSE_SECONDS, 4.0
 _TALK_SECONDS, _ROW_SECONDS = 10.0, 300.0  # that faint words are kept for; and any words
 # The beam. A word with a lower probability does not keep a row open, and a beginning is not tried.
 _FAINT, _LATEST_BEGINNINGS = 0.05, 3
@@ -22,12 +22,15 @@ Closed = list[SentenceVerdict | list[Detection]]  # a list holds words that are 
 class Rows:
     """The spotted words say where a row may begin and end. The grammar then reads the sound."""
 
-    def __init__(self, judge: Judge, grammar: SentenceJudge, spotter: Spotter) -> None:
+    def __init__(
+        self, judge: Judge, grammar: SentenceJudge, spotter: Spotter, pauses: Sequence[float]
+    ) -> None:
+        self._waits = list(map(judge.frames_in, pauses))
         self._frames_in, self._grammar, self._spotter = judge.frames_in, grammar, spotter
         self._words: list[Detection] = []  # since the last sentence
         self._readings: list[SentenceVerdict] = []  # of some of those
         self._since = 0  # the frame after the last sentence
-        self._pauses = 0  # how many of _PAUSES have passed since the last word
+        self._pauses = 0  # how many of the waits have passed since the last word
 
     @property
     def first(self) -> int | None:
@@ -52,17 +55,20 @@ class Rows:
             return []
         clear = self._clear_words()
         last = (clear if clear and self._pauses else self._words)[-1]
-        deadline = last.end + self._frames_in(_PAUSES[self._pauses])
+        deadline = last.end + self._waits[self._pauses]
         if not self._spotter.quiet_until(deadline):
             return []
         self._pauses += 1
-        if self._pauses == len(_PAUSES):
+        if self._pauses == len(self._waits):
             return self._closed_with(self._best())
         if self._pauses == 1 and not clear:  # talk is not worth reading so often
             return []
         self._read(deadline)
         best = self._best()
-        complete = best.confidence >= LIKELY and (self._pauses > 1 or not best.may_go_on)
+        if self._pauses == 1:
+            complete = best.confidence >= LIKELY and not best.may_go_on
+        else:  # an unfinished row has words that were not said at all
+            complete = best.confidence >= LIKELY or min(word[3] for word in best.words) >= _FAINT
         return self._closed_with(best) if complete or not clear else []
 
     def close(self, end: int, since: int = 0) -> Closed:

@@ -62,7 +62,7 @@ class Judge:
             path = np.full(len(frames.table), BACKGROUND, np.intp)
             path[runs(spans[:, 0], spans[:, 1] - spans[:, 0])] = decoded.states(words)
         loop = decode(self.loop, frames.table, bounds).states(np.zeros(len(table), np.intp))
-        return Reading(frames, path, loop, spans, words, scores)
+        return Reading(frames, path, loop, spans, words, scores, np.ones(scores.shape, bool))
 
     def read_spotted(self, frames: Frames, spotted: Sequence[TimedWord]) -> Reading:
         """Each word that was found in one stream's frames, as a clip with the sound around it."""

@@ -10,6 +10,7 @@ from asr.decoding import Decoder, Graph, WordArc, counted
 from asr.decoding.frames import Frames
 from asr.decoding.grammar import CountRange, Grammar
 from asr.decoding.graph import MAX_ARCS, MAX_NETWORK_STATES
+from asr.decoding.rivals import Rivals
 from asr.features.spectrum import Spectra
 from asr.recognizer.judge import Judge
 from asr.recognizer.result import Event, Reason, Sentence, fault_of, reason_for
@@ -52,6 +53,7 @@ class SentenceJudge:
     def __init__(self, judge: Judge, graph: Graph, imports: Sequence[Grammar] = ()) -> None:
         self._judge, model = judge, judge.model
         self._decoder = Decoder(graph, model.hmms.topology, model.costs.sentence_cost)
+        self._rivals = Rivals(graph)
         self.imports = imports  # that the graph was made from
 
     @classmethod
@@ -100,11 +102,12 @@ class SentenceJudge:
         """One clip's best path, with its arcs. None if the clip is too short for any."""
         if (found := self._decoder.best(frames.table)) is None:
             return None
-        timed, graph = np.array([word[:3] for word in found.words]), self._decoder.graph
+        timed = np.array([word[:3] for word in found.words])
         reading = self._judge.read(frames, np.ascontiguousarray(timed[:, 1:]), timed[:, 0].copy())
-        if graph.tags(found.arcs):  # they are the meaning, so a word with the same ones is no rival
-            for scores, arc in zip(reading.scores, found.arcs, strict=True):
-                scores[graph.alternatives(arc)] = 0
+        reading.offered[:] = False
+        for at, choice in enumerate(self._rivals.along(found.arcs)):
+            reading.offered[at, choice.offered] = True
+            reading.scores[at, [one for one in choice.synonyms if one != timed[at, 0]]] = 0
         return reading, found.arcs
 
     def verdict(self, frames: Frames, first: int = 0) -> SentenceVerdict:
@@ -121,5 +124,5 @@ class SentenceJudge:
             said = np.zeros(len(arcs))
         graph, timed = self._decoder.graph, zip(arcs, spans.tolist(), said.tolist(), strict=True)
         words = [(arc.word, start, end, sure) for arc, (start, end), sure in timed]
-        confidence, may_go_on = float(said.prod()) * whole, graph.goes_on(arcs[-1].target)
+        confidence, may_go_on = float(said.prod()) * whole, bool(graph.next_words(arcs[-1].target))
         return SentenceVerdict(words, graph.tags(arcs), confidence, reason, may_go_on)

@@ -1,22 +1,17 @@
-"""One take as a file: writing it, reading its tags, and knowing it again after a rename."""
+"""One take as a file: writing it, and knowing it again after a rename."""
 
 import hashlib
 import io
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import soundfile
 
 from asr.audio import Clip
+from asr.audio.tags import Tags
 
 # No word or take has such a name, since hidden files are skipped. So it can stand for a name.
 IDENTITY = re.compile(r"\.[0-9a-f]{16}")
-
-
-class Tags(NamedTuple):
-    title: str = ""  # the name of the file that it was uploaded from
-    comment: str = ""  # how it was synthesized
 
 
 def wav_bytes(clip: Clip, tags: Tags = Tags()) -> bytes:  # noqa: B008
@@ -28,15 +23,6 @@ def wav_bytes(clip: Clip, tags: Tags = Tags()) -> bytes:  # noqa: B008
                 setattr(file, name, text)
         file.write(clip.samples / peak)
     return wav.getvalue()
-
-
-def tags_of(path: Path) -> Tags:
-    """Empty if the file cannot be read."""
-    try:
-        with path.open("rb") as content, soundfile.SoundFile(content) as file:
-            return Tags(file.title, file.comment)
-    except (OSError, soundfile.SoundFileError):
-        return Tags()
 
 
 def word_identity(folder: Path) -> str:

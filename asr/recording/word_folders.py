@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.audio import Clip
-from asr.corpus.utterance import NEGATIVES, is_synthesized, label
+from asr.audio.tags import Tags, tags_of
+from asr.corpus.utterance import NEGATIVES, SENTENCES, is_synthesized, label
 from asr.corpus.walk import audio_files, is_hidden
 from asr.recording.take_files import (
     IDENTITY,
-    Tags,
-    tags_of,
     take_identity,
     wav_bytes,
     word_identity,
@@ -89,7 +88,7 @@ class WordFolders:
 
     def words(self) -> dict[str, Path]:
         """Each with its folder, in order."""
-        return _words_in(self.root)
+        return words_in(self.root)
 
     def folder(self, word: str) -> Path:
         """It need not exist."""
@@ -120,7 +119,7 @@ class WordFolders:
     @_changing()
     def rename(self, word: str, new: str) -> None:
         folder, name = self._existing(word), folder_name(new)
-        if name in NEGATIVES:
+        if name in NEGATIVES or name == SENTENCES:
             raise SettingsError(f"{name} is for what is not a word; choose another name")
         if (target := self.folder(name)).exists() and not target.samefile(folder):
             raise SettingsError(f"there is already a word '{name}'")
@@ -230,7 +229,7 @@ def folder_in(root: Path, word: str) -> Path:
     """A word's folder, whatever it is called if it exists. `root` need not."""
     if _can_name_a_folder(word) and (root / word).is_dir():
         return root / word
-    words = _words_in(root) if root.is_dir() else {}
+    words = words_in(root)
     if IDENTITY.fullmatch(word):
         return _identified(words.values(), word_identity, word, "word")
     return words.get(word) or words.get(label(word)) or root / folder_name(word)
@@ -245,10 +244,12 @@ def _word_of(folder: Path) -> str:
     return printable(label(folder.name))
 
 
-def _words_in(root: Path) -> dict[str, Path]:
+def words_in(root: Path) -> dict[str, Path]:
     """A folder from a Mac has its accents decomposed. Beside its twin, it keeps its own name."""
     found: dict[str, Path] = {}
-    for path in sorted(root.iterdir(), key=lambda path: path.name != label(path.name)):
+    for path in sorted(
+        root.iterdir() if root.is_dir() else (), key=lambda path: path.name != label(path.name)
+    ):
         if not is_hidden(path.name) and path.is_dir() and os.access(path, os.R_OK | os.X_OK):
             word = _word_of(path)
             found[printable(path.name) if word in found else word] = path

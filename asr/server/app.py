@@ -13,6 +13,7 @@ from asr.server import errors, schemas
 from asr.server.access import Access
 from asr.server.catalog import Catalog
 from asr.server.connections import LimitedBodies, LimitedHeads
+from asr.server.defaults import Defaults
 from asr.server.limits import Budget, Limits
 from asr.server.model import ServedModel
 from asr.server.recognition import LISTEN, recognition_routes
@@ -34,6 +35,7 @@ _PAGE = {path.name: path for path in (Path(__file__).parent / "page").iterdir()}
 def create_app(
     folders: WordFolders | None,
     model: ServedModel,
+    defaults: Defaults,
     streams: Budget,
     limits: Limits,
     token: str | None,
@@ -49,7 +51,7 @@ def create_app(
         exception_handlers=dict.fromkeys(errors.HANDLED, errors.handle),
     )
     clips = asyncio.Semaphore(limits.clips)
-    app.include_router(recognition_routes(model, streams, clips, limits))
+    app.include_router(recognition_routes(model, defaults, streams, clips, limits))
     catalog = folders and Catalog(folders)
     trainer = catalog and Trainer(catalog, model)
     if catalog and trainer:
@@ -64,7 +66,7 @@ def create_app(
         loaded = model.loaded  # after the training, which may just have saved it
         served = schemas.Model(
             words=list(map(printable, loaded.recognizer.words)),
-            threshold=loaded.recognizer.threshold(),
+            threshold=loaded.recognizer.threshold(defaults.threshold),
             path=printable(model.path) if model.path else None,
             saved_at=loaded.saved_at,
             bytes=loaded.size,
@@ -72,7 +74,9 @@ def create_app(
             up_to_date=catalog.trained(loaded.recognizer, listing) if catalog else None,
         )
         folder = catalog.described(listing) if catalog else None
-        return schemas.Status(model=served, folder=folder, training=training)
+        grammar = printable(defaults.grammar) if defaults.grammar else None
+        options = schemas.Defaults(grammar=grammar, wake=list(map(printable, defaults.wake)))
+        return schemas.Status(model=served, defaults=options, folder=folder, training=training)
 
     @app.get("/model", response_class=Response)
     def download_model() -> Response:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.audio import Clip, load_in_groups
+from asr.audio.tags import tags_of
 from asr.corpus import NEGATIVES
-from asr.corpus.utterance import is_synthesized, label
+from asr.corpus.utterance import SENTENCES, is_synthesized, label, words_of
 from asr.corpus.walk import is_audio, is_hidden
 from asr.recognizer import Recognizer
-from asr.recording.take_files import tags_of, take_identity, word_identity
+from asr.recording.take_files import take_identity, word_identity
 from asr.recording.word_folders import WordFolders, takes_in
 from asr.server import schemas
 from asr.training.reading import digest_of, seconds_read
@@ -44,6 +45,10 @@ class _Content:
     @cached_property
     def title(self) -> str:
         return printable(tags_of(self._path).title)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return words_of(tags_of(self._path).title) if self._word == SENTENCES else (self._word,)
 
     @cached_property
     def fingerprint(self) -> int | None:
@@ -88,17 +93,16 @@ class Catalog:
 
     def trained(self, recognizer: Recognizer, listing: Listing) -> bool | None:
         """Whether it was trained on exactly these takes. An adapted or older model may not say."""
-        if {one.label for one in listing if one.takes} - NEGATIVES != set(recognizer.words):
-            return False
-        if not recognizer.summary.digest:
-            return None
         with self._lock:
-            contents = self._contents_of(listing)
+            contents = self._contents_of(listing).values()
+            if {word for one in contents for word in one.labels} - NEGATIVES != {*recognizer.words}:
+                return False
+            if not recognizer.summary.digest:
+                return None
             return recognizer.summary.digest == digest_of(
-                (one.label, fingerprint)
-                for one in listing
-                for take in one.takes
-                if (fingerprint := contents[take].fingerprint) is not None
+                (" ".join(one.labels), one.fingerprint)
+                for one in contents
+                if one.fingerprint is not None
             )
 
     def _contents_of(self, listing: Listing) -> dict[Take, _Content]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from asr.audio import Source, Stretch
 from asr.corpus import SYNTHESIZED, read_corpus
+from asr.corpus.utterance import SENTENCES
 from asr.evaluation.advice import needing_takes
 from asr.evaluation.check import suspects
 from asr.evaluation.crossval import plan_folds, run_trials
@@ -54,7 +55,10 @@ def train(report: Send, root: Path, listing: Listing) -> None:
         report("state", {"evaluation": evaluation.as_dict(), "mistakes": wrong})
     usable = compress(takes.utterances, takes.usable)
     recorded = Counter(one.word for one in usable if one.variant != SYNTHESIZED)
-    advice = needing_takes({word: recorded[word] for word in takes.vocabulary}, evaluation)
+    own = {one.label for one in listing}  # the others are only in synthesized sentences
+    advice = needing_takes(
+        {word: recorded[word] for word in takes.vocabulary if word in own}, evaluation
+    )
     report("state", {"advice": advice})
 
 
@@ -82,7 +86,7 @@ def _read(root: Path, listing: Listing, progress: Progress) -> Takes:
     speakers: dict[Path, str | None] = {}
     with suppress(CorpusError):
         named = read_corpus(root).utterances
-        if all(words.get(_file(one.source)) == one.word for one in named):
+        if all(words.get(_file(one.source)) in (one.word, SENTENCES) for one in named):
             speakers = {_file(one.source): one.speaker for one in named}
     corpus = read_corpus([(path, word, speakers.get(path)) for path, word in words.items()])
     return read_takes(corpus, Settings(), None, progress)

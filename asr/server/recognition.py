@@ -8,8 +8,9 @@ from fastapi.responses import JSONResponse
 
 from asr.audio.files import File, Raw, described
 from asr.audio.pcm import USUAL_RATE
-from asr.decoding.grammar import Grammar, parse_count
+from asr.live.reports import Reporter
 from asr.server import schemas
+from asr.server.defaults import Defaults
 from asr.server.limits import Budget, Limits
 from asr.server.model import ServedModel
 from asr.server.streams import LiveStream, pcm_socket, send
@@ -22,15 +23,7 @@ closes. Its parameters are `rate` (16000), `encoding` (s16le), `threshold`, `cou
 
 _Threshold = Annotated[float | None, Query(description="0 forces a choice, 1 is strictest.")]
 _Count = Annotated[str | None, Query(description="Words in a row: 4, 3-5 or 3-.")]
-_Grammar = Annotated[str | None, Query(description="The text of a JSGF grammar.")]
-
-
-def _options(threshold: float | None, count: str | None, grammar: str | None) -> dict[str, Any]:
-    return {
-        "threshold": threshold,
-        "count": None if count is None else parse_count(count),
-        "grammar": None if grammar is None else Grammar(text=grammar),  # which never opens a file
-    }
+_Grammar = Annotated[str | None, Query(description="The text of a JSGF grammar; empty for none.")]
 
 
 async def _upload(
@@ -47,7 +40,11 @@ Upload = Annotated[Any, Depends(_upload)]
 
 
 def recognition_routes(
-    model: ServedModel, streams: Budget, clips: asyncio.Semaphore, limits: Limits
+    model: ServedModel,
+    defaults: Defaults,
+    streams: Budget,
+    clips: asyncio.Semaphore,
+    limits: Limits,
 ) -> APIRouter:
     router = APIRouter(tags=["Recognition"])
 
@@ -60,7 +57,7 @@ def recognition_routes(
         audio: Upload, threshold: _Threshold = None, count: _Count = None, grammar: _Grammar = None
     ) -> JSONResponse:
         """Name the word in a recording, or the row of words."""
-        options = _options(threshold, count, grammar)
+        options = defaults.options(threshold, count, grammar)
         async with clips:
             result = await asyncio.to_thread(lambda: model.recognizer.recognize(audio, **options))
         return JSONResponse(result.as_dict())
@@ -74,12 +71,15 @@ def recognition_routes(
         count: _Count = None,
         grammar: _Grammar = None,
         anywhere: bool = False,
-        wake: str | None = None,
+        wake: Annotated[list[str] | None, Query()] = None,
         rejected: bool = False,
     ) -> None:
         async with pcm_socket(socket, rate, encoding, streams, limits) as blocks:
-            options = _options(threshold, count, grammar) | {"anywhere": anywhere, "wake": wake}
-            stream = await asyncio.to_thread(LiveStream, model, rate, rejected, **options)
+            options = defaults.options(threshold, count, grammar or "" if anywhere else grammar)
+            options["wake"] = defaults.wake if wake is None else list(filter(None, wake))
+            stream = await LiveStream.open(
+                model, Reporter, rate, rejected=rejected, anywhere=anywhere, **options
+            )
             async for block in blocks:
                 for heard in await stream.feed(block):
                     await send(socket, stream.reporter.as_json(heard))

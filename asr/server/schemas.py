@@ -67,6 +67,14 @@ class Model(Schema):
     """Whether it was trained on exactly the folder's takes; null if that cannot be told."""
 
 
+class Defaults(Schema):
+    """For requests that give none of their own."""
+
+    grammar: str | None
+    """The path of its file."""
+    wake: list[str]
+
+
 class Take(Schema):
     id: str
     """Stands for the name in an address. It changes when the file is written again."""
@@ -140,6 +148,7 @@ class Training(Schema):
 
 class Status(Schema):
     model: Model
+    defaults: Defaults
     folder: Folder | None
     training: Training
 

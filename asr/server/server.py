@@ -10,12 +10,16 @@ from urllib.parse import urlencode
 import uvicorn
 import websockets.http11
 
+from asr.decoding.grammar import Grammar
+from asr.decoding.jsgf import parse_open
 from asr.model.file import check_model_path
+from asr.model.settings import check_threshold
 from asr.recognizer import load
 from asr.recording.word_folders import WordFolders
 from asr.server.access import is_loopback
 from asr.server.app import create_app
 from asr.server.connections import limited_protocol
+from asr.server.defaults import Defaults
 from asr.server.limits import Budget, Limits
 from asr.server.model import ServedModel
 from asr.server.wyoming import WyomingService, announce
@@ -38,7 +42,9 @@ class Server:
         wyoming_port: int | None = None,
         token: str | None = None,
         limits: Limits = Limits(),  # noqa: B008
+        defaults: Defaults = Defaults(),  # noqa: B008
     ) -> None:
+        check_threshold(defaults.threshold)
         self._http = _listen(host, port, "--port")
         self._wyoming = None if wyoming_port is None else _listen(host, wyoming_port, "--wyoming")
         address, port = self._http.getsockname()[:2]
@@ -51,6 +57,11 @@ class Server:
         if folder:
             check_model_path(model := model or folder / "model.asr")
         self._model, self._streams = ServedModel(model), Budget(limits.streams, "streams")
+        self._defaults = defaults
+        if not folder or self._model.loaded.saved_at:
+            defaults.check(self._model.recognizer)
+        elif defaults.grammar:  # its words have yet to be trained
+            parse_open(Grammar(defaults.grammar), ())
 
         query = f"?{urlencode({'token': token})}" if token else ""
         self.url = f"http://{_address(self._http)}/{query}"
@@ -58,7 +69,7 @@ class Server:
         # A grammar is in the address, and uvicorn has no setting for a WebSocket's.
         websockets.http11.MAX_LINE_LENGTH = limits.head_bytes
         config = uvicorn.Config(
-            create_app(folders, self._model, self._streams, limits, token, port),
+            create_app(folders, self._model, defaults, self._streams, limits, token, port),
             http=limited_protocol(limits),
             h11_max_incomplete_event_size=limits.head_bytes,
             ws="websockets-sansio",
@@ -87,7 +98,7 @@ class Server:
         asyncio.get_running_loop().set_default_executor(threads)
         tasks = [asyncio.create_task(self._model.watch())]
         if self._wyoming:
-            service = WyomingService(self._model, self._streams, self._limits)
+            service = WyomingService(self._model, self._defaults, self._streams, self._limits)
             listening = await asyncio.start_server(service.serve, sock=self._wyoming)
             if not self._local:
                 tasks.append(asyncio.create_task(announce(self._wyoming)))
@@ -98,8 +109,9 @@ class Server:
 
 def _listen(host: str, port: int, option: str) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    both = host == "::" and socket.has_dualstack_ipv6()  # the address that is announced is IPv4
     try:
-        listening = socket.create_server((host, port), family=family)
+        listening = socket.create_server((host, port), family=family, dualstack_ipv6=both)
     except (OSError, UnicodeError, TypeError) as error:
         cause = (getattr(error, "strerror", None) or str(error)).partition(" (")[0]
         raise SettingsError(
@@ -107,6 +119,7 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
         ) from None
     # Connections inherit it. Otherwise each answer's body would wait 40 ms behind its head.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listening.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # a wake stream has no timeout
     return listening
 
 

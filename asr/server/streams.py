@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
@@ -20,15 +20,21 @@ _BUSY, _REFUSED = 1013, 1008  # WebSocket close codes
 _BACKLOG = 16  # messages read ahead
 _BRIEF_SECONDS = 1.0
 
+R = TypeVar("R", bound=Reporter)
 log = logging.getLogger(__name__)
 
 
-class LiveStream:
+class LiveStream(Generic[R]):
     """A `Reporter` that follows the served model."""
 
-    def __init__(self, model: ServedModel, rate: int, rejected: bool, **options: Any) -> None:
-        self._model, self._seen = model, model.recognizer
-        self.reporter = Reporter(self._seen, rate, rejected, **options)
+    def __init__(self, model: ServedModel, reporter: R) -> None:
+        self._model, self._seen, self.reporter = model, reporter.recognizer, reporter
+
+    @classmethod
+    async def open(
+        cls, model: ServedModel, kind: type[R], rate: int, **options: Any
+    ) -> "LiveStream[R]":
+        return cls(model, await asyncio.to_thread(kind, model.recognizer, rate, **options))
 
     async def feed(self, samples: Array) -> list[Report]:
         reporter, reports = self.reporter, []

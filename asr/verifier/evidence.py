@@ -17,7 +17,7 @@ from asr.jit import columns, kernel, lanes, select, subroutine, unordered_add, u
 from asr.util.arrays import Array, Packed, bounds_of
 
 # How many numbers there are for a frame, besides those for each compared dimension; for a segment.
-PER_FRAME, PER_DIMENSION, PER_SEGMENT = 24, 3, 17
+PER_FRAME, PER_DIMENSION, PER_SEGMENT = 24, 3, 19
 _STREAMS = 3
 _ONSET_STATES = 6  # what a false start repeats
 _CROWD = 20.0  # log likelihood; states further behind the best all count as this far
@@ -32,6 +32,7 @@ class Reading(NamedTuple):
     spans: Array  # (words, 2) rows that hold each word, perhaps with background at their ends
     words: Array  # (words,)
     scores: Array  # (words, vocabulary) of every word on each span; then any filler's
+    offered: Array  # the same shape, bool: whether the search could have chosen each one there
 
 
 class Profile(NamedTuple):
@@ -70,7 +71,7 @@ class Evidence(NamedTuple):
     @classmethod
     def of(cls, reading: Reading, profile: Profile, front_end: FrontEnd, compared: int) -> Self:
         """The first `compared` dimensions of each frame are set beside those of its state."""
-        (features, table, levels), path, loop, spans, words, scores = reading
+        (features, table, levels), path, loop, spans, words, scores, offered = reading
         vectors, bounds = features.vectors.rows, features.vectors.bounds
         rows = np.empty((len(path), PER_FRAME + PER_DIMENSION * compared), np.float32)
         segments = _segments(path, spans, bounds)
@@ -81,7 +82,7 @@ class Evidence(NamedTuple):
         return cls(
             Packed(rows, bounds),
             segments,
-            _summaries(path, segments, bounds, words, scores, *profile[2:]),
+            _summaries(path, segments, bounds, words, scores, offered, *profile[2:]),
         )
 
 
@@ -183,7 +184,7 @@ def _sound(
 @subroutine
 def _nearest(x: Array, means: Array, first: int, last: int) -> int:
     """Of those rows."""
-    best, least = first, math.inf
+    best, least = first, np.float32(math.inf)
     for at in range(first, last if last - first > 1 else first):
         distance = np.float32(0)
         for j in lanes(len(x)):
@@ -229,6 +230,7 @@ def _summaries(
     bounds: Array,
     words: Array,
     scores: Array,
+    offered: Array,
     chains: Array,
     facts: Array,
     n_words: int,
@@ -241,9 +243,11 @@ def _summaries(
         first, last, visited = path[start], path[end - 1], 1
         for t in range(start + 1, end):
             visited += path[t] != path[t - 1]
-        own, rival = scores[at, words[at]], 0.0
+        own, rival, allowed = scores[at, words[at]], 0.0, 0.0
         for word in range(n_words):
-            rival = rival if word == words[at] else max(rival, scores[at, word])
+            if word != words[at]:
+                rival = max(rival, scores[at, word])
+                allowed = max(allowed, scores[at, word]) if offered[at, word] else allowed
         out[at, 4] = math.log((end - start) / facts[first, 1])
         out[at, 5], out[at, 6] = _squashed(own, 100), visited / chains[first, 2]
         out[at, 7], out[at, 8] = _squashed(own - rival, 10), _squashed(own - rival, 80)
@@ -251,6 +255,7 @@ def _summaries(
         missing = chains[first, 2] - 1 - (last - first)
         out[at, 10], out[at, 11] = _squashed(missing, 3), _squashed(chains[first, 2], 15)
         out[at, 12:16], out[at, 16] = facts[first, 2:], _squashed(counts[segments[at, 2]] - 1, 4)
+        out[at, 17], out[at, 18] = _squashed(own - allowed, 10), _squashed(own - allowed, 80)
     for at in range(len(segments)):
         start, end, clip = segments[at]
         out[at, 4:] = out[_owner(segments, at, n), 4:]

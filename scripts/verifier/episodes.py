@@ -20,7 +20,7 @@ from vocabulary import Group, Vocabulary
 import asr
 from asr.audio import Clip
 from asr.corpus import SYNTHESIZED, UNKNOWN, Utterance
-from asr.decoding import counted, in_turn
+from asr.decoding import Graph, WordArc, counted
 from asr.decoding.search import best_path
 from asr.features.learned import RATE
 from asr.live.frame_stream import FrameStream
@@ -257,7 +257,7 @@ class Episode:
                 "more": [*row[:at], other, *row[at:]],
                 "changed": [*row[:at], other, *row[at + 1 :]],
             }.get(asked, row)
-            grammar = grammar() if grammar else SentenceJudge(self._judge, in_turn(text))
+            grammar = grammar() if grammar else SentenceJudge(self._judge, self._around(text))
             speech = say.placed(speech, disturbed)
             ((frames, _, origins),) = self._frames([speech], model.hmms.topology.pauses.activity)
             if found := grammar.read(frames):
@@ -265,6 +265,17 @@ class Episode:
                 yield from self._trials(found[0], origins, [speech], [tags])
             if rng.random() < SPOTTED_ROWS_SHARE:
                 yield from self._spotted(speech, ("in a row", "word", *own))
+
+    def _around(self, text: list[int]) -> Graph:
+        """A grammar that allows the text, and as a rule a few other words in some of its places."""
+        rng, n_words = self._rng, len(self._judge.model.words)
+        others = rng.poisson(rng.choice([0, 0.5, 2]), len(text))
+        arcs = [
+            WordArc(at, at + 1, one)
+            for at, word in enumerate(text)
+            for one in {word, *rng.integers(n_words, size=others[at]).tolist()}
+        ]
+        return Graph(len(text) + 1, arcs, [len(text)])
 
     def _spotted(self, speech: Speech, tags: tuple[str, ...], sampled: bool = False) -> list[Trial]:
         judge, rng = self._judge, self._rng

@@ -23,7 +23,7 @@ ROW = 2.5  # of being alone: what runs into a command is mostly another command
 IN_TALK, EXTENDED = 0.2, 3.0  # the weights of such a word's not being alone
 UNHEARD = "commands", "arabic", "an4", "synthesized", "sounds"
 HEARD_SHARE = 0.5  # of the other groups' trials, in each epoch
-TWIN_SHARE, MARGINS = 0.02, slice(7, 9)
+TWIN_SHARE, MARGINS, OFFERED_MARGINS = 0.03, slice(7, 9), slice(17, 19)  # the last two are columns
 
 
 def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
@@ -51,5 +51,10 @@ def with_twin(trial: Trial, rng: np.random.Generator) -> Trial:
     if rng.random() > TWIN_SHARE or not trial.labels[at, 0]:
         return trial
     summaries, labels, margin = trial.summaries.copy(), trial.labels.copy(), rng.exponential(2)
-    summaries[at, MARGINS], labels[at, 0] = margin / (margin + np.array([10, 80])), 0.5
+    margins = margin / (margin + np.array([10, 80]))
+    if trial.words == 1 or rng.random() < 0.3:
+        summaries[at, OFFERED_MARGINS], labels[at, 0] = margins, 0.5
+    else:  # the grammar rules the twin out, so it may even score better
+        margins *= rng.choice([-1, 1])
+    summaries[at, MARGINS] = margins
     return trial._replace(summaries=summaries, labels=labels)

@@ -4,7 +4,10 @@ import { Trouble } from "./dom.js";
 
 export const UNKNOWN = "_unknown_";
 export const NOISE = "_background_noise_";
+export const SENTENCES = "_sentences_";
+/** The folders that are no word, each with what it is called. */
 export const NEGATIVES = new Map([
+  [SENTENCES, "Sentences of a grammar"],
   [UNKNOWN, "Other speech"],
   [NOISE, "Background noise"],
   ["_silence_", "Silence"],

@@ -13,7 +13,10 @@ const MOST_NAMED = 12;
 let wanted = false; // by the user; the stream follows that, whenever the server is there
 let connection = null;
 let thresholdChosen = false;
-let grammar = "";
+let wakeChosen = false;
+let grammar = null; // until one is typed, the server's own is used
+
+const hasGrammar = () => Boolean(grammar ?? status?.defaults.grammar);
 
 /** The stream's last seconds. */
 class Recent {
@@ -44,7 +47,7 @@ function headline(text, idle) {
 }
 
 function drawState() {
-  const advice = `Say ${$("#wake").value ? "the wake word, then " : ""}${grammar ? "a sentence" : "a word"}, and pause.`;
+  const advice = `Say ${$("#wake").value ? "the wake word, then " : ""}${hasGrammar() ? "a sentence" : "a word"}, and pause.`;
   $("#toggle-listening").textContent = wanted ? "Stop listening" : "Start listening";
   $("#listen-hint").textContent = connection ? advice : "The microphone is off.";
   headline(connection ? "Listening…" : wanted ? "Waiting for the server…" : "Not listening", true);
@@ -53,12 +56,12 @@ function drawState() {
 function query() {
   const options = {
     rejected: true,
-    anywhere: $("#anywhere").checked && !grammar,
+    anywhere: $("#anywhere").checked && !hasGrammar(),
     threshold: thresholdChosen && $("#threshold").value,
-    wake: $("#wake").value,
+    wake: wakeChosen && $("#wake").value,
     grammar,
   };
-  return Object.entries(options).filter(([, value]) => value);
+  return Object.entries(options).filter(([, value]) => value || value === "");
 }
 
 async function connect() {
@@ -100,10 +103,16 @@ function noticeView(now) {
   return isStale(now) && ["The model has not learned the latest changes to the takes. ", train("Train again")];
 }
 
+function drawGrammar() {
+  const own = grammar === null && status.defaults.grammar;
+  $("#anywhere").disabled = hasGrammar();
+  $("#sentences summary").textContent = own ? `The grammar ${own} is in use` : grammar ? "A grammar is in use" : "Try a grammar";
+}
+
 const drawThreshold = () => ($("#listen output").value = percent($("#threshold").value));
 
 follow(
-  (now) => [now.model, isStale(now), Boolean(now.folder)],
+  (now) => [now.model, now.defaults, isStale(now), Boolean(now.folder)],
   (now) => {
     const { words, threshold } = now.model;
     const named = words.slice(0, MOST_NAMED).flatMap((word, at) => [at > 0 && ", ", label(word)]);
@@ -111,6 +120,8 @@ follow(
     const wake = $("#wake").value;
     fill($("#vocabulary"), "For ", named, words.length > MOST_NAMED && ` and ${words.length - MOST_NAMED} more`, ".");
     fill($("#wake"), option("", "None"), words.length > 1 && words.map((word) => option(word, word)));
+    if (!wakeChosen) $("#wake").value = words.find((word) => now.defaults.wake.includes(word)) ?? "";
+    drawGrammar();
     fill($("#listen-notice"), noticeView(now));
     $("#listen-notice").hidden = !noticeView(now);
     $("#grammar textarea").placeholder = `public <command> = (${words.slice(0, 2).join(" | ")})+;`;
@@ -122,12 +133,12 @@ follow(
 
 $("#toggle-listening").onclick = () => listen(!wanted);
 $("#threshold").oninput = () => ((thresholdChosen = true), drawThreshold());
-$("#threshold").onchange = $("#anywhere").onchange = $("#wake").onchange = () => listen(wanted);
+$("#threshold").onchange = $("#anywhere").onchange = () => listen(wanted);
+$("#wake").onchange = () => ((wakeChosen = true), listen(wanted));
 $("#grammar").onsubmit = (event) => {
   event.preventDefault();
   grammar = event.target.elements.grammar.value.trim();
-  $("#anywhere").disabled = Boolean(grammar);
-  $("#sentences summary").textContent = grammar ? "A grammar is in use" : "Try a grammar";
+  drawGrammar();
   listen(true);
 };
 $("#add-voice-here").onclick = reporting(async () => {

@@ -1,12 +1,13 @@
 // The second step: training, the state of the model, and what to do next.
 
-import { call, follow, refresh, status, vocabulary } from "./api.js";
+import { SENTENCES, call, follow, refresh, status, vocabulary } from "./api.js";
 import { $, button, count, fill, h, icon, label, reporting, sentence } from "./dom.js";
 import { record } from "./recording.js";
 import { matrixView, mistakesView, scoreView } from "./results.js";
 import { removeWord, reveal } from "./words.js";
 
-const trainable = (folder) => vocabulary(folder).filter(({ takes }) => takes.length);
+const sentences = (folder) => folder?.words.filter(({ word }) => word === SENTENCES) ?? [];
+const trainable = (folder) => [...vocabulary(folder), ...sentences(folder)].filter(({ takes }) => takes.length);
 const notice = (key, kind, ...content) => h("p", { class: `notice ${kind}`, "data-key": key }, content);
 const card = (title, ...content) => h("div", { class: "card", "data-key": title }, h("h2", {}, title), content);
 
@@ -72,8 +73,9 @@ function drawResults(now) {
   if (!folder) return;
   const words = trainable(folder);
   const takes = words.reduce((sum, { takes }) => sum + takes.length, 0);
+  const typed = words.some(({ word }) => word === SENTENCES);
   const { evaluation, mistakes, notes } = training;
-  $("#train-summary").textContent = `${count(words.length, "word")}, ${count(takes, "take")}.`;
+  $("#train-summary").textContent = `${count(words.length - typed, "word")}${typed ? " and a grammar's sentences" : ""}, ${count(takes, "take")}.`;
   $("#start-training").ariaDisabled = training.running || words.length === 0; // it keeps the focus
   $("#download").hidden = model.saved_at === null;
   $("#download").textContent = `Download model (${(model.bytes / 1e6).toFixed(1)} MB)`;
@@ -81,7 +83,7 @@ function drawResults(now) {
     $("#results"),
     training.error && errorView(training, folder),
     modelView(now),
-    words.length === 1 && loneWordView(),
+    words.length === 1 && !typed && loneWordView(),
     evaluation && scoreView(evaluation),
     mistakes.length > 0 && mistakesView(mistakes),
     adviceView(training, folder),

@@ -1,6 +1,6 @@
 // The first step: the words, and their takes.
 
-import { ENOUGH_TAKES, NEGATIVES, NOISE, UNKNOWN, call, change, follow, nameOf, recorded, refresh, status, url, vocabulary } from "./api.js";
+import { ENOUGH_TAKES, NEGATIVES, NOISE, SENTENCES, UNKNOWN, call, change, follow, nameOf, recorded, refresh, status, url, vocabulary } from "./api.js";
 import { $, Trouble, ask, button, count, fill, h, icon, label, reporting, sentence, toast } from "./dom.js";
 import { keepFocus } from "./gestures.js";
 import { record } from "./recording.js";
@@ -93,7 +93,7 @@ function wordView(entry) {
         "div",
         { class: "row" },
         (isWord || word === UNKNOWN) && action("Record", () => record([entry]), "tinted", [icon("microphone"), "Record"]),
-        action("Upload", upload),
+        word !== SENTENCES && action("Upload", upload),
         isWord && action("Synthesize", synthesize),
       ),
       h(
