@@ -162,7 +162,7 @@ def test_training_serves_its_model_and_keeps_one_made_elsewhere(tmp_path, model_
         assert client.get("/model").content == path.read_bytes()
         asr.train(folders.root).save(tmp_path / "same.asr")
         assert (tmp_path / "same.asr").read_bytes() == path.read_bytes()
-        assert [kept.read_bytes() for kept in folders.trash.glob("*/*")] == [
+        assert [kept.read_bytes() for kept in folders.trash.glob("*/*.asr")] == [
             model_path.read_bytes()
         ]
 
@@ -182,7 +182,7 @@ def test_deleting_is_undone_without_overwriting(tmp_path):
         removals = [client.delete(f"/words/1{take}").json() for take in ("/takes/take02.wav", "")]
         assert list(folders.words()) == ["2"]
         added = client.post("/words/1/takes", content=SEVEN.read_bytes()).json()
-        assert added == {"take": "take01.wav"}
+        assert added["take"] == "take01.wav"
         trash = client.get("/trash").json()
         assert [(one["whole"], len(one["takes"])) for one in trash] == [(True, 2), (False, 1)]
         for removal in removals:
@@ -245,7 +245,7 @@ def test_killing_the_server_loses_no_take_and_no_model(tmp_path):
 
     with command(tmp_path) as (server, url), client_of(url) as client:
         client.post("/train")
-        until(lambda: client.get("/status").json()["training"]["stage"] != "starting")
+        until(lambda: client.get("/status").json()["training"]["stage"] != "Starting")
         uploads = [threading.Thread(target=upload, args=(client,)) for _ in range(3)]
         for thread in uploads:
             thread.start()

@@ -29,7 +29,7 @@ def plan(training_set: TrainingSet, labels: list[Label], settings: Settings) -> 
     """States follow a word's length; the other sizes, the square root of the frames at hand."""
     front_end, family = training_set.takes.front_end, settings.family()
     lengths = np.array([training_set.frames_in(label) for label in labels])
-    frames = lengths * [len(training_set.members[label]) for label in labels]
+    frames = lengths * list(map(training_set.varied_takes, labels))
     # Long words hold their sounds longer, so states grow less than in proportion.
     states = _STATES * (lengths / front_end.analyzer.frames_in(_TYPICAL_SECONDS)) ** 0.8
     seconds = lengths * front_end.analyzer.framing.hop_seconds

@@ -7,7 +7,7 @@ import numpy as np
 
 from asr.corpus import NOISE, SYNTHESIZED, UNKNOWN
 from asr.model.model import Model, Summary
-from asr.model.settings import Settings
+from asr.model.settings import SYNTHESIZED_TAKES, Settings
 from asr.training import noise as noises
 from asr.training.batch import FOLDS
 from asr.training.chains import Label, chain_members, owners_of
@@ -93,8 +93,13 @@ class TrainingSet:
     @cached_property
     def corpus_scale(self) -> float:
         """From 0 where most chains have a few takes, to 1 where they have hundreds."""
-        takes = np.median([len(own) for own in self.members.values()])
+        takes = np.median(list(map(self.varied_takes, self.members)))
         return float(np.interp(np.log(takes), np.log(_FEW_AND_MANY), [0, 1]))
+
+    def varied_takes(self, label: Label) -> int:
+        """Beyond a point, synthesized takes only repeat their voices."""
+        takes = len(self.members[label])
+        return min(takes, SYNTHESIZED_TAKES) if label.variant == SYNTHESIZED else takes
 
     def frames_in(self, label: Label) -> float:
         """The word's median length."""

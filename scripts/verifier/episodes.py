@@ -14,7 +14,7 @@ from made import add_sounds, add_synthesized
 from scenes import Scenes
 from speech import Speech, cut, joined
 from tokens import Tokens
-from utterances import CONTEXTS, DISTURBED_SHARE, KINDS, Utterances
+from utterances import CONTEXTS, DISTURBED_SHARE, Utterances
 from vocabulary import Group, Vocabulary
 
 import asr
@@ -119,7 +119,7 @@ class Episode:
         self.words = Vocabulary(group, voice, self._takes, rng) if group.all else None
         self._natural = voice == "sentences" or (voice != "own" and rng.random() < source.runs)
         if self.words and voice == "sentences":
-            self.words.choose_sentences(rng.integers(3, 7))
+            self.words.choose_sentences(rng.integers(4, 8))
         elif self.words and self._natural:
             self.words.choose_from_runs(rng.integers(9, 18))
         elif self.words:
@@ -165,9 +165,10 @@ class Episode:
         # A large model takes long to train, so more is made of it.
         self._times = min(1 + round(sum(recognizer.summary.takes) / 120), 5)
         if self.words.voice == "sentences":
-            self._times = 1
+            self._times = 2
             return [*self._rows(), *self._long_streams()]
-        return [*self._clips(), *self._rows(), *self._streams(), *self._long_streams()]
+        long = [one for _ in range(min(self._times, 3)) for one in self._long_streams()]
+        return [*self._clips(), *self._rows(), *self._streams(), *long]
 
     def _recorded(self, speech: Speech) -> Clip:
         samples = speech.samples * np.float32(0.5 / (abs(speech.samples).max() + 1e-9))
@@ -208,7 +209,7 @@ class Episode:
     def _clips(self) -> Iterator[Trial]:
         say, speeches, tags = self._utterances, [], []
         for term, speaker, disturbed, own in self._drawn(CLIPS // (1 + 2 * self._natural)):
-            kind = say.choice(KINDS)
+            kind = say.kind(term)
             if speech := say.said(kind, term, speaker, whole=self._rng.random() < 0.6):
                 speeches.append(say.placed(speech, disturbed))
                 tags.append(("clip", kind, *own))
@@ -300,7 +301,7 @@ class Episode:
     def _streams(self) -> Iterator[Trial]:
         say = self._utterances
         for term, speaker, disturbed, own in self._drawn(STREAMS // (1 + self._natural)):
-            kind, context = say.choice(KINDS), say.choice(CONTEXTS)
+            kind, context = say.kind(term), say.choice(CONTEXTS)
             if speech := say.said(kind, term, speaker):
                 speech = say.placed(say.in_context(speech, context, term, speaker), disturbed, 0.25)
                 yield from self._spotted(speech, (context, kind, *own))

@@ -1,19 +1,21 @@
 """The network learns the trials' labels, by maximum likelihood."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from labels import Trial
 from network import Network, Size
 from priors import chosen, weights_of, with_twin
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
 from asr.util.arrays import bounds_of
 
-BATCH, EPOCHS = 64, 12
+BATCH, EPOCHS = 128, 12
+MOST_GRADIENT = 10.0  # some trials count for hundreds
 MUON_RATE, ADAM_RATE, WEIGHT_DECAY, WARM_UP = 0.008, 0.003, 0.05, 100
-OUTPUTS = torch.tensor([1, 0.7, 0.1])  # their weights
+OUTPUTS = torch.tensor([1, 0.7, 0.1])  # their weights in the loss
+CONFIDENCE = 0.7
 
 
 def batch_of(trials: Sequence[Trial]) -> tuple[torch.Tensor, ...]:
@@ -44,16 +46,30 @@ def fitted(trials: list[Trial], size: Size, epochs: int = EPOCHS) -> Network:
     order = [one for _ in range(epochs) for one in _shuffled(chosen(trials, rng), rng)]
     for step in range(steps := len(order) // BATCH):
         own = [with_twin(one, rng) for one in order[step * BATCH : (step + 1) * BATCH]]
-        labels = torch.from_numpy(np.concatenate([one.labels for one in own]))
-        weights = OUTPUTS * torch.from_numpy(np.float32(np.concatenate([*map(weights_of, own)])))
-        log_odds = network(*batch_of(own))
-        loss = binary_cross_entropy_with_logits(log_odds, labels, weights, reduction="sum")
-        (loss / BATCH).backward()
+        (_loss(network(*batch_of(own)), own) / BATCH).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), MOST_GRADIENT)
         for rate, optimizer in optimizers.items():
             optimizer.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1 - step / steps)
             optimizer.step()
             optimizer.zero_grad()
     return network
+
+
+def _loss(log_odds: torch.Tensor, trials: Sequence[Trial]) -> torch.Tensor:
+    """The cross entropy of each output, and of each trial's confidence, which is their product."""
+
+    def joined(arrays: Iterable) -> torch.Tensor:
+        return torch.from_numpy(np.float32(np.concatenate(list(map(np.atleast_1d, arrays)))))
+
+    each, whole = map(joined, zip(*map(weights_of, trials), strict=True))
+    labels, factors, right = (
+        joined(getattr(t, n) for t in trials) for n in ("labels", "factors", "right")
+    )
+    owners = joined([at] * len(one.labels) for at, one in enumerate(trials)).long()
+    logs = torch.zeros(len(trials)).index_add(0, owners, (logsigmoid(log_odds) * factors).sum(1))
+    confidences = right * logs + (1 - right) * torch.log(1e-6 - torch.expm1(logs))
+    outputs = binary_cross_entropy_with_logits(log_odds, labels, OUTPUTS * each, reduction="sum")
+    return outputs - CONFIDENCE * whole @ confidences
 
 
 def _shuffled(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:

@@ -11,6 +11,7 @@ from asr.verifier import Evidence
 
 JOINED = round(0.38 * RATE)  # speech with less of a pause between runs together
 REACH = RATE, JOINED  # before and after a word, within which it matters what runs into it
+WHOLE = "clip", "row", "run"  # the ways of hearing that are no stream
 AFTER_A_MISTAKE = 0.2  # the weight of what follows a wrong word. It cannot save the reading.
 
 
@@ -24,6 +25,17 @@ class Trial(NamedTuple):
     weights: np.ndarray  # the same shape
     tags: tuple[str, ...]  # how it was heard, what it is, and so on
     weight: float = 1.0  # of all of it, where it stands for several
+
+    @property
+    def factors(self) -> np.ndarray:
+        """(segments, 3) bool: the outputs whose product is the confidence, by default."""
+        factors = np.zeros(self.labels.shape, bool)
+        factors[(slice(None), 0) if self.tags[0] in WHOLE else (0, slice(2))] = True
+        return factors
+
+    @property
+    def right(self) -> float:
+        return float(self.labels[self.factors].prod())
 
     @property
     def words(self) -> int:
@@ -62,6 +74,9 @@ def _labelled(spans: np.ndarray, keys: list[str], truth: Sequence[Unit]) -> np.n
     for at, (start, end) in enumerate(spans[n:].tolist(), n):
         labels[at, 0] = not any(start <= (one.start + one.end) / 2 < end for one in left)
         weights[at, 0] = weight
+    # The times are model-labelled and miss many a short word, but a row's text is sure.
+    if n > 1 and "".join(keys) == "".join(one.key for one in truth):
+        labels[:, 0], weights[:, 0], labels[:n, 2], weights[:n, 2] = 1, 1, 1, 1
     return labels, weights
 
 

@@ -4,23 +4,24 @@ It takes less time to count a trial several times than to make several.
 """
 
 import numpy as np
-from labels import Trial
+from labels import WHOLE, Trial
 from vocabulary import MANY_TAKES
 
-# What is not the word counts so many times, in trials with these tags.
-NEGATIVES = {
-    "long": 4.0,  # a listener hears far more talk and noise for each word than can be made
-    "disturbed": 3.0,  # where there is noise, more of what is said is not meant for the model
-}
-# Its owner is the one who says what is nearly a model's word, and is heard well enough to tell.
-NEAR_KINDS, OWNER_NEAR = ("near", "partial", "extended"), 1.5
-OWN_NOISE = 0.1  # if a knock is the word, a household's knocks may well be it
+# What is not the word counts so many times.
+DISTURBED = 2.5  # where there is noise, more of what is said is not meant for the model
+# A listener hears far more talk and noise for each word than can be made. Talk matters most to one
+# that wants its words alone.
+LONG, LONG_AND_ALONE = {"talk": 5.0, "noise": 25.0}, 40.0
+OWN_NOISE = 0.02  # if a knock is the word, a household's knocks may well be it
+OWNER = 1.7  # the owner is the one who talks most near a model, and is heard well enough to tell
+INCOMPLETE, INCOMPLETE_KINDS = 2.0, ("partial", "extended", "short", "less")
 # What is the word counts so many times.
-FAMILY = 3.0  # in a quiet room, others speak to a model mostly in its words
-CORPUS, TAKES = 4.0, 12  # a model of many takes mostly hears its words; their column
+FAMILY = 5.0  # in a quiet room, others speak to a model mostly in its words
+CORPUS, TAKES = 8.0, 12  # a model of many takes mostly hears its words; their column
+SENTENCE = 6.0  # those who speak to a typed grammar seldom stray from it by just one word
 ROW = 2.5  # of being alone: what runs into a command is mostly another command
 # Words are put inside talk for the sake of `anywhere`. They are seldom said there.
-IN_TALK, EXTENDED = 0.2, 3.0  # the weights of such a word's not being alone
+IN_TALK, EXTENDED = 0.3, 3.0  # the weights of such a word's not being alone
 UNHEARD = "commands", "arabic", "an4", "synthesized", "sounds"
 HEARD_SHARE = 0.5  # of the other groups' trials, in each epoch
 TWIN_SHARE, MARGINS, OFFERED_MARGINS = 0.03, slice(7, 9), slice(17, 19)  # the last two are columns
@@ -31,18 +32,25 @@ def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
     return [one for one in trials if one.tags[4] in UNHEARD or rng.random() < HEARD_SHARE]
 
 
-def weights_of(trial: Trial) -> np.ndarray:
+def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
+    """For each output, (segments, 3); and for the confidence."""
     how, kind, voice, scene, group, _ = trial.tags
-    negative = np.prod([NEGATIVES.get(tag, 1) for tag in trial.tags])
-    negative *= OWNER_NEAR if voice == "own" and kind in NEAR_KINDS else 1
-    negative *= OWN_NOISE if (kind, group) == ("noise", "sounds") else 1
-    not_alone = EXTENDED if kind == "extended" else 1 if how != "in talk" else IN_TALK
-    wrong = np.float32([negative, not_alone * NEGATIVES.get(how, 1), 1])
-    right = np.float32(
-        [FAMILY if (voice, scene) == ("family", "clean") else 1, ROW if how == "in a row" else 1, 1]
-    )
-    right *= CORPUS if trial.summaries[0, TAKES] > np.log1p(MANY_TAKES * 0.8) / 3 else 1
-    return trial.weights * trial.weight * np.where(trial.labels, right, wrong)
+    wrong = (DISTURBED if scene == "disturbed" else 1) * (LONG[kind] if how == "long" else 1)
+    wrong *= OWN_NOISE if (kind, group) == ("noise", "sounds") else 1
+    wrong *= OWNER if (voice, scene) == ("own", "clean") else 1
+    wrong *= INCOMPLETE if kind in INCOMPLETE_KINDS else 1
+    right = FAMILY if (voice, scene) == ("family", "clean") else 1
+    right *= SENTENCE if voice == "sentences" and how in WHOLE else 1
+    many = trial.words == 1 and trial.summaries[0, TAKES] > np.log1p(MANY_TAKES * 0.8) / 3
+    right *= CORPUS if many else 1
+    alone = ROW if how == "in a row" else 1
+    not_alone = EXTENDED if kind == "extended" else {"in talk": IN_TALK, "long": 10}.get(how, 1)
+    each = np.where(trial.labels, [right, alone, 1], [wrong, not_alone, 1])
+    if how == "long" and kind == "talk":
+        wrong = LONG_AND_ALONE
+    elif how not in WHOLE and trial.labels[0, 0]:
+        right, wrong = right * alone, right * not_alone
+    return trial.weight * trial.weights * each, trial.weight * (right if trial.right else wrong)
 
 
 def with_twin(trial: Trial, rng: np.random.Generator) -> Trial:

@@ -22,6 +22,7 @@ KINDS = {
     "extended": 0.05,
     "two": 0.03,
 }
+PHRASE_KINDS = KINDS | {"other": 0.1, "near": 0.16, "partial": 0.11, "extended": 0.08}
 CONTEXTS = {"alone": 0.36, "after talk": 0.16, "in talk": 0.28, "in a row": 0.2}
 DISTURBED_SHARE, OWN_SHARE, KNOCK_SHARE = 0.5, 0.55, 0.06
 TELEVISION = 0.1, (3, 9)  # of the disturbed: its share, and the decibels that it is weaker by
@@ -36,6 +37,9 @@ class Utterances:
 
     def choice(self, chances: dict[str, float]) -> str:
         return str(self._rng.choice(list(chances), p=list(chances.values())))
+
+    def kind(self, term: Term) -> str:
+        return self.choice(PHRASE_KINDS if len(term) > 1 else KINDS)
 
     def speaker(self, term: Term) -> str | None:
         words, others = self._words, self._words.listeners(term)
