@@ -5,7 +5,7 @@ FSDD ?= $(if $(ASR_CORPORA),$(ASR_CORPORA)/fsdd)
 BIN = $(VENV)/bin
 DIGITS = data/synthesized-digits
 
-.PHONY: demo fsdd fsdd-data test test-frozen test-home-assistant lint fuzz accuracy bench bench-large digit-model encoder verifiers
+.PHONY: demo fsdd fsdd-data test test-frozen test-home-assistant test-arm test-windows lint fuzz accuracy bench bench-large digit-model encoder verifiers
 
 demo: $(VENV)/.has-demo
 	@mkdir -p build
@@ -35,6 +35,9 @@ test-home-assistant: $(VENV)/.has-test
 	$(HA_PYTHON) -m venv build/home-assistant
 	build/home-assistant/bin/python -m pip install --quiet -r scripts/home_assistant/requirements.txt
 	$(BIN)/python scripts/home_assistant/run.py build/home-assistant/bin/python
+
+test-arm test-windows: test-%: $(VENV)/.has-test
+	scripts/emulated/$*.sh $(BIN)/python build/$*
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

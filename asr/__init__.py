@@ -8,6 +8,7 @@ from asr.util.errors import AsrError
 
 if TYPE_CHECKING:
     from asr.decoding.grammar import Grammar
+    from asr.evaluation.align import align
     from asr.evaluation.check import check
     from asr.evaluation.crossval import crossval
     from asr.evaluation.evaluate import evaluate
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from asr.training.adapt import adapt
     from asr.training.train import train
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "AsrError",
     "Grammar",
@@ -31,6 +32,7 @@ __all__ = [
     "Sentence",
     "Settings",
     "adapt",
+    "align",
     "check",
     "crossval",
     "evaluate",
@@ -51,6 +53,7 @@ _HOMES = {
     "Sentence": "recognizer",
     "Settings": "model.settings",
     "adapt": "training.adapt",
+    "align": "evaluation.align",
     "check": "evaluation.check",
     "crossval": "evaluation.crossval",
     "evaluate": "evaluation.evaluate",

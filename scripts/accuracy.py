@@ -1,7 +1,8 @@
 """Measure accuracy on real speech, with 95% intervals, and print Markdown tables.
 
     python scripts/accuracy.py [splits] [tasks] [disturbed] [near_misses] [reliability] [families]
-        [adaptation] [listening] [typed] [strings] [counts] [sentences] [wake_words] [digits]
+        [adaptation] [listening] [typed] [strings] [counts] [sentences]
+        [boundaries] [wake_words] [digits]
 
 Without arguments it runs them all. The corpora are described in docs/benchmarks.md.
 """
@@ -388,6 +389,37 @@ def sentences() -> None:
     table(["Dates, at threshold", "Word errors"], ([n, errors(e)] for n, e in found.items()))
 
 
+def boundaries() -> None:
+    """Of `align`, on rows of five trimmed test digits that are joined at known times."""
+
+    def row(model: asr.Recognizer, name: str, pause: float) -> list[object]:
+        rng, data, truths = np.random.default_rng(0), [], []
+        for own in splits.by_speaker(part("fsdd/test")):
+            for takes in rng.permutation(len(own)).reshape(-1, 5):
+                clips = [splits.trimmed(asr.audio.load(own[at].source)) for at in takes]
+                samples = np.concatenate([np.pad(one, round(4000 * pause)) for one in clips])
+                data.append(
+                    (
+                        (samples + rng.normal(0, 1e-4, len(samples)), 8000),
+                        [own[at].word for at in takes],
+                    )
+                )
+                lengths = np.array([len(one) / 8000 for one in clips])
+                ends = np.cumsum(lengths + pause) - pause / 2
+                truths.append(np.column_stack([ends - lengths, ends]))
+        found = [[word[:2] for word in one.words] for one in asr.align(model, data).recordings]
+        off = 1000 * abs(np.array(found) - truths)
+        return [
+            name,
+            pause,
+            f"{np.median(off):.0f}",
+            *(f"{100 * np.mean(off <= n):.1f}" for n in (20, 50)),
+        ]
+
+    head = ["Model", "Pause, s", "Median error, ms", "Within 20 ms", "Within 50 ms"]
+    table(head, (row(models("fsdd")[0], "fsdd", pause) for pause in (0, 0.3)))
+
+
 def wake_words(names: Iterable[str] = ("zero", "seven", "shuzi", "beijing-city")) -> None:
     """One two-syllable word from each speaker's five takes; talk follows each test take at once."""
 
@@ -434,6 +466,7 @@ if __name__ == "__main__":
             strings,
             counts,
             sentences,
+            boundaries,
             wake_words,
             digits,
         )

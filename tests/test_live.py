@@ -312,6 +312,26 @@ def test_microphone_errors_name_their_cause(virtual_microphone, tmp_path, cli):
         assert cause in cli("listen", *option)[2]
 
 
+def test_an_unplugged_microphone_ends_listening(tmp_path):
+    """As in PortAudio on ALSA, the read never returns, and neither does anything after it."""
+    (tmp_path / "sounddevice.py").write_text("""
+import atexit, time, numpy
+PortAudioError = RuntimeError
+query_devices = lambda *_: {"default_samplerate": 8000, "max_input_channels": 1}
+_exit_handler = atexit.register(lambda: time.sleep(1000))
+class InputStream:
+    def __init__(self, *_): self.left = 20
+    def start(self): pass
+    def close(self): time.sleep(1000)
+    def read(self, frames):
+        self.left -= 1
+        time.sleep(0 if self.left else 1000)
+        return numpy.random.normal(0, 1e-3, (frames, 1)), False
+""")
+    done = run_asr("listen", cwd=tmp_path)
+    assert (done.returncode, b"Is it unplugged?" in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize("options", [{}, {"anywhere": True}, {"count": (1, 20)}, {"wake": "4"}])
 def test_a_change_of_model_at_any_moment_loses_and_repeats_no_word(recognizer, options):
     sound = np.concatenate([spoken("2"), spoken("4727272727272", 0.12), spoken("", 2)])

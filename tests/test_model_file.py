@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +13,8 @@ import asr
 from asr.model import file as model_file
 from asr.util.container import pack, unpack
 from asr.util.errors import ModelError, OutputError
+
+posix = pytest.mark.skipif(os.name == "nt", reason="needs signals, links or permissions")
 
 
 @pytest.mark.parametrize("emission", ["gmm", "semicontinuous", "discrete"])
@@ -65,6 +66,7 @@ def test_a_bad_file_is_refused_with_the_cause(model_path, tmp_path, damage, caus
         asr.load(tmp_path / "bad.asr")
 
 
+@posix
 def test_only_a_model_is_overwritten(recognizer, tmp_path):
     (tmp_path / "take.wav").write_bytes(b"RIFF")
     for path in (tmp_path / "take.wav", tmp_path, tmp_path / "none" / "m.asr"):
@@ -82,6 +84,8 @@ def test_only_a_model_is_overwritten(recognizer, tmp_path):
 
 
 def test_a_full_disk_keeps_the_previous_model(model_path, tmp_path):
+    resource = pytest.importorskip("resource")
+
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
@@ -94,8 +98,10 @@ def test_a_full_disk_keeps_the_previous_model(model_path, tmp_path):
     assert os.listdir(tmp_path) == ["m.asr"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, stop):
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_signal_while_writing_keeps_the_previous_model(model_path, tmp_path, name):
+    stop = signal.Signals[name]
     (tmp_path / "m.asr").write_bytes(model_path.read_bytes())
     # A background job inherits an ignored SIGINT.
     code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"

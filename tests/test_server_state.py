@@ -107,10 +107,10 @@ def test_labels_that_look_alike_are_one_word(tmp_path, text):
 
 
 def test_a_rejection_is_sent_without_waiting_for_the_next_word(model_path):
-    with serving(model=model_path) as client:
-        with connect(f"{client.ws}/listen?rate=8000&rejected=true") as stream:
-            stream.send(pcm(spoken("5", 1.2)[::-1]))
-            assert json.loads(stream.recv(20))["word"] is None
+    query = "rate=8000&rejected=true"
+    with serving(model=model_path) as client, connect(f"{client.ws}/listen?{query}") as stream:
+        stream.send(pcm(spoken("5", 1.2)[::-1]))
+        assert json.loads(stream.recv(20))["word"] is None
 
 
 def test_real_clatter_among_takes_is_flagged(corpora, tmp_path):

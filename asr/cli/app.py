@@ -26,7 +26,12 @@ GROUPS = {
     "Make a model": {"train": "train", "adapt": "train", "tune": "tune"},
     "Use it": {"recognize": "recognize", "listen": "listen", "serve": "serve"},
     "Measure it": {"evaluate": "measure", "crossval": "measure"},
-    "Look inside": {"inspect": "inspect", "explain": "inspect", "features": "features"},
+    "Look inside": {
+        "inspect": "inspect",
+        "explain": "inspect",
+        "features": "features",
+        "align": "align",
+    },
 }
 
 

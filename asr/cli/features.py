@@ -11,9 +11,10 @@ from typer import Argument, Context, Option
 import asr
 from asr.cli import options as o
 from asr.cli.console import show, tell
+from asr.cli.inspect import rows_in
 from asr.util.errors import AudioError, OutputError, SettingsError
 from asr.util.output import FRAMES_HEADER, check_result_path, write_atomically
-from asr.util.text import count
+from asr.util.text import count as counted
 
 if TYPE_CHECKING:
     from asr.util.arrays import Array
@@ -30,6 +31,8 @@ def features(
     ],
     features: o.Features = None,
     textbook: o.Textbook = False,
+    with_: o.With = None,
+    without: o.Without = None,
     window_ms: o.Window = None,
     hop_ms: o.Hop = None,
     order: o.Order = None,
@@ -37,21 +40,30 @@ def features(
     model: Annotated[
         Path | None, Option("--model", "-m", help="Its own features, codewords and states.")
     ] = None,
+    count: o.Count = None,
+    grammar: o.Grammar = None,
     csv: Annotated[bool, Option("--csv", help="For a folder: write CSV, not .npy.")] = False,
 ) -> None:
     """Write a recording's features, as frames x coefficients.
 
-    With a model, NAME.codewords and NAME.states go beside NAME.
+    With a model, NAME.codewords, NAME.states and NAME.words go beside NAME.
     """
+    from asr.audio import load
+
     options, failed, done = o.settings_in(context), False, 0
-    if model and any(options.values()):
+    if model and (without or any(options.values())):
         raise SettingsError("a model has its own features, so it takes no options for them")
+    if not model and (count or grammar):
+        raise SettingsError("--count and --grammar need a model, with -m")
     recognizer = asr.load(model) if model else None
     for path, target in _targets(source, output, ".csv" if csv else ".npy").items():
         try:
             if recognizer:
-                _, vectors, codewords, states = recognizer.analyze(path)
+                rows = rows_in(recognizer, load(path), count, grammar)
+                found = recognizer.trace(path, **rows)
+                _, vectors, codewords, states = found.analysis
                 arrays = {"": vectors, ".codewords": codewords, ".states": states}
+                arrays[".words"] = found.by_frame
             else:
                 arrays = {"": asr.extract_features(path, **options)}
         except AudioError as error:
@@ -64,7 +76,7 @@ def features(
             if array is not None:
                 _write(target.with_suffix(infix + target.suffix), array, [path, model])
         done += 1
-    show(f"Wrote the features of {count(done, 'recording')} to {output}")
+    show(f"Wrote the features of {counted(done, 'recording')} to {output}")
     raise typer.Exit(int(failed))
 
 

@@ -1,7 +1,7 @@
 """Commands that look inside a model, and inside one of its answers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
@@ -10,7 +10,12 @@ from asr.cli import options as o
 from asr.cli.console import show, show_table
 from asr.cli.recognize import describe
 from asr.util.output import check_result_path
-from asr.util.text import count
+from asr.util.text import count as counted
+
+if TYPE_CHECKING:
+    from asr.audio import Clip
+
+_RIVALS = 4
 
 
 def inspect(
@@ -33,11 +38,11 @@ def inspect(
             ["features", f"{settings.features} at {recognizer.rate} Hz"],
             ["emission", f"{settings.emission}, {hmms.family.describe(hmms.emissions)}"],
             ["settings", f"{settings}"],
-            ["words", f"{count(sum(summary.takes), 'take')}, {summary.seconds:,.0f} s of sound"],
+            ["words", f"{counted(sum(summary.takes), 'take')}, {summary.seconds:,.0f} s of sound"],
             ["speakers", summary.speakers or "not named"],
             ["negatives", summary.negatives],
-            ["training", count(len(summary.history), "Baum-Welch iteration")],
-            ["adapted", count(summary.adaptations, "time")],
+            ["training", counted(len(summary.history), "Baum-Welch iteration")],
+            ["adapted", counted(summary.adaptations, "time")],
         ],
         left=(0, 1),
     )
@@ -53,25 +58,45 @@ def inspect(
 
 
 def explain(
-    file: Annotated[str, Argument(metavar="FILE", help="A recording of one word.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A recording.")],
     model: o.Model = None,
+    count: o.Count = None,
+    grammar: o.Grammar = None,
     plot: o.Plot = None,
 ) -> None:
     """Show why a recording got its answer.
 
     Prints every word's score. The plot adds the spectrogram and the best path through the states.
+    For words in a row, each gets its time and the scores in its place.
     """
     from asr.audio import load
 
     if plot:
-        check_result_path(plot, "plot", [file, model])
+        check_result_path(plot, "plot", [file, model, grammar])
     recognizer, clip = asr.load(model), load(file)
-    result = recognizer.recognize(clip)
+    rows = rows_in(recognizer, clip, count, grammar)
+    result = recognizer.recognize(clip, **rows)
     show(f"{file}: {describe(result)}")
-    show_table(
-        [["word", "score"], *([word, f"{score:.1f}"] for word, score in result.alternatives)]
-    )
+    if isinstance(result, asr.Sentence):
+        scores = recognizer.trace(clip, **rows).scores
+        table = [["start", "end", "word", "confidence", "scores in its place"]]
+        for (word, start, end, sure), own in zip(result.guess, scores, strict=True):
+            best = (f"{recognizer.words[at]} {own[at]:.1f}" for at in (-own).argsort()[:_RIVALS])
+            table.append([f"{start:.2f}", f"{end:.2f}", word, f"{sure:.2f}", ", ".join(best)])
+        show_table(table, left=(2, 4))
+    else:
+        show_table([["word", "score"], *([w, f"{score:.1f}"] for w, score in result.alternatives)])
     if plot:
         from asr.evaluation.plots import plot_explanation
 
-        plot_explanation(recognizer, clip, plot)
+        plot_explanation(recognizer, clip, plot, **rows)
+
+
+def rows_in(
+    recognizer: "asr.Recognizer", clip: "Clip", count: Any, grammar: Path | None
+) -> dict[str, Any]:
+    """The options to look inside with. Unasked, a clip that holds several words is a row."""
+    unasked = count is None and grammar is None
+    if unasked and recognizer.recognize(clip).reason == asr.Reason.SEVERAL_WORDS:
+        count = 1, None
+    return {"count": count, "grammar": grammar}

@@ -56,6 +56,8 @@ def crossval(
     mixtures: o.Mixtures = None,
     codebook_size: o.CodebookSize = None,
     textbook: o.Textbook = False,
+    with_: o.With = None,
+    without: o.Without = None,
     window_ms: o.Window = None,
     hop_ms: o.Hop = None,
     order: o.Order = None,

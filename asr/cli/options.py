@@ -29,6 +29,13 @@ def _count(text: str) -> Any:
         raise BadParameter(str(error)) from None
 
 
+def _refinements(text: str) -> list[str]:
+    names = [name.strip().replace("-", "_") for name in text.split(",")]
+    if unknown := [name for name in names if name not in settings.REFINEMENTS]:
+        raise BadParameter(f"'{unknown[0]}' is not one of {', '.join(settings.REFINEMENTS)}.")
+    return names
+
+
 Data = Annotated[
     list[str],
     Argument(
@@ -104,6 +111,18 @@ Textbook = Annotated[
         help="MFCCs or LPC cepstra, one codebook, discrete HMMs, Baum-Welch, and nothing else.",
     ),
 ]
+With = Annotated[
+    Any,
+    Option(
+        "--with",
+        parser=_refinements,
+        metavar="A,B,...",
+        help=f"Add refinements to --textbook: {', '.join(settings.REFINEMENTS)}.",
+    ),
+]
+Without = Annotated[
+    Any, Option(parser=_refinements, metavar="A,B,...", help="Leave those refinements out.")
+]
 Window = Annotated[int | None, Option(help="For mfcc and lpc.  [default: 25]")]
 Hop = Annotated[int | None, Option(help="For mfcc and lpc.  [default: 20; textbook: 10]")]
 Order = Annotated[int | None, Option(help="Of the predictor, for lpc.  [default: 12 at 8 kHz]")]
@@ -127,4 +146,12 @@ Csv = Annotated[Path | None, Option(metavar="FILE.csv", help="Write each clip's 
 def settings_in(context: Context) -> dict[str, Any]:
     """The command's options that are fields of `Settings`."""
     names = {field.name for field in fields(settings.Settings)}
-    return {name: value for name, value in context.params.items() if name in names}
+    given = {name: value for name, value in context.params.items() if name in names}
+    return given | refinements_in(context)
+
+
+def refinements_in(context: Context) -> dict[str, bool]:
+    on, off = (context.params[name] or () for name in ("with_", "without"))
+    if both := set(on) & set(off):
+        raise SettingsError(f"{min(both)} is given to both --with and --without")
+    return dict.fromkeys(on, True) | dict.fromkeys(off, False)

@@ -26,6 +26,8 @@ def train(
     mixtures: o.Mixtures = None,
     codebook_size: o.CodebookSize = None,
     textbook: o.Textbook = False,
+    with_: o.With = None,
+    without: o.Without = None,
     window_ms: o.Window = None,
     hop_ms: o.Hop = None,
     order: o.Order = None,

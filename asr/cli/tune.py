@@ -39,6 +39,8 @@ def tune(
     mixtures: _Numbers = None,
     codebook_size: _Numbers = None,
     textbook: o.Textbook = False,
+    with_: o.With = None,
+    without: o.Without = None,
     window_ms: _Numbers = None,
     hop_ms: _Numbers = None,
     order: _Numbers = None,
@@ -68,6 +70,7 @@ def tune(
         if path:
             check_result_path(path, kind, data)
     lists = {name: own for name, own in o.settings_in(context).items() if isinstance(own, list)}
+    lists |= {name: [value] for name, value in o.refinements_in(context).items()}
     chosen = lists or textbook
     candidates = (
         grid(**lists, textbook=[textbook], seed=[seed]) if chosen else default_candidates(seed)

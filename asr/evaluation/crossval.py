@@ -1,6 +1,7 @@
 """Cross-validation. Each fold trains from scratch, so nothing learned or augmented crosses it."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -8,11 +9,12 @@ import joblib
 import numpy as np
 
 from asr.corpus import NEGATIVES, NOISE, SYNTHESIZED, Data, read_corpus
-from asr.evaluation.metrics import Evaluation, Outcome
+from asr.evaluation.metrics import Evaluation, scored
+from asr.features.spectrum import Spectra
 from asr.model.file import to_bytes
 from asr.model.settings import Settings, check_threshold
 from asr.parallel import thread_count
-from asr.recognizer import Result
+from asr.recognizer import Recognizer, Result, Sentence
 from asr.training.progress import Progress, quiet
 from asr.training.reading import read_takes
 from asr.training.takes import Takes
@@ -56,6 +58,8 @@ def crossval(
 ) -> Evaluation:
     """Test every clip on a model trained without it. Those that training leaves out are skipped.
 
+    A transcript is heard as a row of any length, and scored word by word.
+
     Args:
         by: What to hold out; by default speakers if they are known, and otherwise takes.
         folds: How many; by default one per speaker up to 10, or 5 by take.
@@ -75,15 +79,10 @@ def crossval(
 
 def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
     tested = takes.usable & np.array(
-        [
-            u.word not in NOISE and len(u.text) < 2 and u.variant != SYNTHESIZED
-            for u in takes.utterances
-        ]
+        [u.word not in NOISE and u.variant != SYNTHESIZED for u in takes.utterances]
     )
     if not tested.any():
-        raise CorpusError(
-            "cross-validation needs recorded single words; for transcripts, use `evaluate`"
-        )
+        raise CorpusError("cross-validation needs recorded takes, and not only synthesized ones")
     spoken = [u for u in takes.utterances if u.word not in NEGATIVES and u.variant != SYNTHESIZED]
     speakers = sorted({u.speaker for u in spoken if u.speaker}, key=natural_order)
     known = len(speakers) > 1 and all(u.speaker for u in spoken)
@@ -103,16 +102,12 @@ def plan_folds(takes: Takes, by: By | None, folds: int | None) -> Folds:
     if by == "speaker":
         most, usual = len(speakers), _SPEAKER_FOLDS
     else:
-        most, usual = int(np.unique(takes.words[tested], return_counts=True)[1].max()), _TAKE_FOLDS
+        kinds = Counter("" if len(takes.utterances[i].text) > 1 else takes.words[i] for i in order)
+        most, usual = max(kinds.values()), _TAKE_FOLDS
     if most < 2:
-        raise CorpusError("cross-validation needs at least two takes of a word")
+        raise CorpusError("cross-validation needs at least two takes of a word, or two transcripts")
     if folds is not None and not 2 <= folds <= most:
         raise SettingsError(f"folds must be from 2 to {most} for this data, not {folds}")
-    # A transcript is not tested, but it is held out along with its speaker.
-    for i in np.flatnonzero(~tested).tolist():
-        groups[i] = (
-            group_of.get(takes.utterances[i].speaker, -1) if takes.utterances[i].text else -1
-        )
     return Folds(by, np.where(groups >= 0, groups % (folds or min(most, usual)), -1), tested)
 
 
@@ -147,7 +142,7 @@ def run_trials(
     for at, settings in enumerate(candidates):
         own = done[at * len(masks) : (at + 1) * len(masks)]
         results = {i: result for fold in own for i, result in fold.results.items()}
-        outcomes = [Outcome.of(takes.utterances[i], results[i]) for i in sorted(results)]
+        outcomes, strings = scored((takes.utterances[i], results[i]) for i in sorted(results))
         notes = [*takes.notes, *(f"left out {why}" for _, why in takes.unusable)]
         notes += dict.fromkeys(note for fold in own for note in fold.notes)
         if lacking := {word for fold in own for word in fold.lacking}:
@@ -163,6 +158,7 @@ def run_trials(
             notes,
             folds.by,
             len(masks),
+            strings=strings,
             settings=settings,
             rate=takes.analyzer.rate,
         )
@@ -173,7 +169,7 @@ def run_trials(
 
 
 class _Fold(NamedTuple):
-    results: dict[int, Result]  # by take
+    results: dict[int, Result | Sentence]  # by take
     lacking: set[str]
     notes: list[str]
     threshold: float
@@ -188,7 +184,7 @@ def _run_fold(
     start = time.thread_time()
     recognizer = fit(takes, settings, among=~held_out, jobs=1, note=notes.append).recognizer
     trained = time.thread_time()
-    results = recognizer.recognize_spectra(takes.spectra.take(tested), threshold=threshold)
+    results = _recognized(recognizer, takes, tested, threshold)
     costs = (
         trained - start,
         (time.thread_time() - trained) / len(tested),
@@ -196,9 +192,22 @@ def _run_fold(
     )
     lacking = set(takes.vocabulary) - set(recognizer.words)
     return _Fold(
-        dict(zip(tested.tolist(), results, strict=True)),
+        results,
         lacking,
         notes,
         recognizer.threshold(threshold),
         costs,
     )
+
+
+def _recognized(
+    recognizer: Recognizer, takes: Takes, tested: Array, threshold: float | None
+) -> dict[int, Result | Sentence]:
+    in_rows = np.array([len(takes.utterances[i].text) > 1 for i in tested])
+    words, rows, results = tested[~in_rows], tested[in_rows], list[Result | Sentence]()
+    if len(words):
+        results += recognizer.recognize_spectra(takes.spectra.take(words), threshold=threshold)
+    if len(rows) and (judge := recognizer.sentence_judge((1, None), None)):
+        spectra = Spectra(takes.spectra.take(rows), np.zeros(len(rows)))
+        results += judge.clips(spectra, recognizer.threshold(threshold))
+    return dict(zip([*words.tolist(), *rows.tolist()], results, strict=True))

@@ -1,17 +1,17 @@
 """Testing a recognizer on labelled recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from asr.audio import MAX_SECONDS, Source, Stretch, is_longer
 from asr.corpus import NEGATIVES, SYNTHESIZED, Data, Utterance, read_corpus
 from asr.decoding.grammar import Count, GrammarSource
 from asr.evaluation.listening import Listening, listen_to
-from asr.evaluation.metrics import Evaluation, Outcome, Share, word_by_word
+from asr.evaluation.metrics import Evaluation, Share, scored
 from asr.live.spotter import PHRASE_SECONDS
 from asr.model.settings import Scoring
 from asr.parallel import ordered_map
-from asr.recognizer import Recognizer, Sentence
+from asr.recognizer import Recognizer, Result, Sentence
 from asr.util.errors import AudioError, CorpusError
 from asr.util.text import count as counted
 from asr.util.text import listing, natural_order
@@ -66,18 +66,17 @@ def evaluate(
         count=(1, None) if in_rows else count,
         **options,
     )
-    outcomes, strings, errors = list[Outcome](), [], []
-    trained_on, leaked = set(recognizer.model.fingerprints.tolist()), []
-    for utterance, result in zip(clips, results, strict=True):
-        if isinstance(result, AudioError):
-            errors.append(str(result))
-            continue
-        leaked.append(result.fingerprint in trained_on)
-        if isinstance(result, Sentence):
-            outcomes += (own := word_by_word(utterance, result))
-            strings.append(all(outcome.correct for outcome in own))
-        else:
-            outcomes.append(Outcome.of(utterance, result))
+    errors, trained_on, leaked = [], set(recognizer.model.fingerprints.tolist()), []
+
+    def answers() -> Iterator[tuple[Utterance, Result | Sentence]]:
+        for utterance, result in zip(clips, results, strict=True):
+            if isinstance(result, AudioError):
+                errors.append(str(result))
+            else:
+                leaked.append(result.fingerprint in trained_on)
+                yield utterance, result
+
+    outcomes, strings = scored(answers())
 
     def hear(source: Source) -> Listening | str:
         try:
@@ -98,7 +97,7 @@ def evaluate(
         recognizer.threshold(threshold),
         errors,
         [*corpus.notes, *_warnings(recognizer, clips, Share.of(leaked))],
-        strings=Share.of(strings) if strings else None,
+        strings=strings,
         listening=Listening.join(parts) if parts else None,
         settings=recognizer.settings,
         rate=recognizer.rate,

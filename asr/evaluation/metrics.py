@@ -58,6 +58,20 @@ def word_by_word(utterance: Utterance, sentence: Sentence) -> list[Outcome]:
     ]
 
 
+def scored(
+    answers: Iterable[tuple[Utterance, Result | Sentence]],
+) -> "tuple[list[Outcome], Share | None]":
+    """The outcomes; and the rows that were wholly right, if there were any rows."""
+    outcomes, strings = list[Outcome](), []
+    for utterance, result in answers:
+        if isinstance(result, Sentence):
+            outcomes += (own := word_by_word(utterance, result))
+            strings.append(all(outcome.correct for outcome in own))
+        else:
+            outcomes.append(Outcome.of(utterance, result))
+    return outcomes, Share.of(strings) if strings else None
+
+
 class Share(NamedTuple):
     hits: int
     total: int

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -21,7 +22,7 @@ from asr.audio import Clip
 from asr.decoding import FILLER
 from asr.evaluation.crossval import Trial
 from asr.evaluation.metrics import Evaluation
-from asr.recognizer import Recognizer
+from asr.recognizer import Recognizer, Sentence
 from asr.util.output import Destination, check_result_path, write_result
 from asr.util.text import printable
 
@@ -110,11 +111,20 @@ def plot_model(recognizer: Recognizer, path: Destination) -> None:
         _label(emitted, "x", (edges[:-1] + edges[1:] - 1) / 2, words)
 
 
-def plot_explanation(recognizer: Recognizer, clip: Clip, path: Destination) -> None:
-    """The spectrogram, the best word's path through its states, and each word's score."""
-    result, (times, _, _, states) = recognizer.recognize(clip), recognizer.analyze(clip)
-    ranked = result.alternatives[:_MOST_LABELS]
-    height = float(np.clip(1 + 0.2 * len(ranked), 5.5, 24))
+def plot_explanation(recognizer: Recognizer, clip: Clip, path: Destination, **rows: Any) -> None:
+    """The spectrogram, the best path through the states, and each word's score.
+
+    With a `count` or a `grammar`, every word of the row is marked, and has its confidence shown.
+    """
+    result, found = recognizer.recognize(clip, **rows), recognizer.trace(clip, **rows)
+    if isinstance(result, Sentence):
+        bars, answer = [(one.word, one.confidence) for one in result.guess], result.text
+        titles = {"title": "The words in turn", "xlabel": "confidence"}
+    else:
+        bars, answer = list(result.alternatives), result.word
+        titles = {"title": "Scores", "xlabel": "log likelihood over background"}
+    words, values = zip(*bars[:_MOST_LABELS], strict=True)
+    height = float(np.clip(1 + 0.2 * len(words), 5.5, 24))
     with _figure(path, (11, height), recognizer.words) as figure:
         panels = figure.subplot_mosaic("ac;bc", width_ratios=[2, 1], height_ratios=[3, 2])
         rate = recognizer.rate
@@ -123,16 +133,16 @@ def plot_explanation(recognizer: Recognizer, clip: Clip, path: Destination) -> N
         panels["a"].imshow(decibels, origin="lower", aspect="auto", extent=extent, cmap="magma")
         panels["a"].set(title="Spectrogram", ylabel="kHz")
         panels["b"].sharex(panels["a"])
-        panels["b"].step(times, states, where="mid", color=_BLUE)
+        panels["b"].step(found.analysis.times, found.analysis.states, where="mid", color=_BLUE)
         panels["b"].set(xlabel="seconds", ylabel="state (0 is background)", xlim=extent[:2])
-        panels["b"].set_title(f"Best path through {_short(result.best)}")
         panels["b"].locator_params(axis="y", integer=True)
-        words, scores = zip(*ranked, strict=True)
-        panels["c"].barh(range(len(words)), scores, color=[_BLUE] + [_GREY] * (len(words) - 1))
+        names = [_short(recognizer.words[word]) for word in found.words]
+        panels["b"].secondary_xaxis("top").set_xticks(found.edges[found.spans].mean(axis=1), names)
+        colours = [_BLUE] * len(names) + [_GREY] * len(words)
+        panels["c"].barh(range(len(words)), values, color=colours[: len(words)])
         _label(panels["c"], "y", np.arange(len(words)), words)
-        panels["c"].set(title="Scores", xlabel="log likelihood over background")
-        panels["c"].set_ylim(len(words) - 0.4, -0.6)
-        answer = f"no word ({result.reason})" if result.word is None else _short(result.word)
+        panels["c"].set(**titles, ylim=(len(words) - 0.4, -0.6))
+        answer = f"no word ({result.reason})" if answer is None else _short(answer)
         figure.suptitle(f"Heard {answer}\u200e, confidence {result.confidence:.2f}")
 
 

@@ -1,8 +1,8 @@
 """Kernels: plain Python loops that numba compiles when they are first needed.
 
-They are compiled without fast math. The compiler makes a vector and a scalar version of a loop,
-and picks one by how close together its arrays happen to lie in memory; if the two may round
-differently, the same input gives different bits from call to call.
+Fast math is off, but for the sums and maxima that `loops` marks as unordered. The compiler makes a
+vector and a scalar version of a loop, and picks one by how close together its arrays happen to lie
+in memory; if the two may round differently, the same input gives different bits from call to call.
 """
 
 import os

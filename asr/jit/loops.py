@@ -7,6 +7,8 @@ import numpy as np
 
 from asr.util.arrays import Array
 
+UNSIGNED_ZERO = 128  # in a right factor of unsigned bytes
+
 
 def lanes(count: int) -> Iterable[Any]:
     """`range(count)`, for a loop whose turns are independent. Interpreted, they run as one."""
@@ -54,5 +56,6 @@ def multiply(a: Array, b: Array, out: Array) -> None:
 def interleaved(matrix: Array, kind: type) -> Array:
     """A (..., k, n) right factor for `multiply`: each column's next 32 bits lie together."""
     (*others, depth, width), group = matrix.shape, 4 // np.dtype(kind).itemsize
+    matrix = matrix.astype(np.int16) + UNSIGNED_ZERO if kind is np.uint8 else matrix
     grouped = matrix.reshape(*others, depth // group, group, width).swapaxes(-1, -2)
     return np.ascontiguousarray(grouped, kind).reshape(*others, -1, group * width)

@@ -8,30 +8,31 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic, register_jitable
 
-from asr.jit.loops import interleaved
+from asr.jit.loops import UNSIGNED_ZERO, interleaved
 from asr.util.arrays import Array
 
 _WORD, _FLOAT = ir.IntType(32), ir.FloatType()
 _ASKED = getattr(config, "CPU_FEATURES", None)
 _LISTED = codegen.get_host_cpu_features() if _ASKED is None else _ASKED
 _FEATURES = {name[1:] for name in _LISTED.split(",") if name.startswith("+")}
-_LANES = 16 if "avx512bw" in _FEATURES else 8
-# Two registers per row: twelve sums and their operands fit in AVX2's sixteen.
-_ROWS, _COLUMNS = 6, 2 * _LANES
+_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))
+_LANES = 4 if _ARM else 16 if "avx512bw" in _FEATURES else 8
+# The sums and their operands fit in the registers: two a row in AVX2's 16, and four in ARM's 32.
+_ROWS, _COLUMNS = 6, (4 if _ARM else 2) * _LANES
 _BLOCK_ROWS = 32 * _ROWS  # of the left matrix, which stay in the cache while the right one passes
 
 # The types of the left and the right matrix in which this processor multiplies whole numbers
 # fastest, by the bytes that they need.
 _SHORTS = (np.int16, np.int16) if "avx2" in _FEATURES else (np.float32, np.float32)
-_HAS_BYTES = ("avx512vnni" if _LANES == 16 else "avxvnni") in _FEATURES
-WHOLE_TYPES: dict[int, tuple[type, type]] = {
-    1: (np.uint8, np.int8) if _HAS_BYTES else _SHORTS,
-    2: _SHORTS,
-}
+_BYTES = np.uint8, np.uint8 if _ARM else np.int8  # ARM's dot products do not mix signs
+_HAS_BYTES = {4: "dotprod", 8: "avxvnni", 16: "avx512vnni"}[_LANES] in _FEATURES
+# LLVM may list no features on a Mac, but all of Apple's processors have them.
+_HAS_BYTES |= _ASKED is None and binding.get_host_cpu_name().startswith("apple")
+WHOLE_TYPES: dict[int, tuple[type, type]] = {1: _BYTES if _HAS_BYTES else _SHORTS, 2: _SHORTS}
 
 
 def _step(code: Any, bits: int, total: Any, left: Any, right: Any) -> Any:
@@ -43,6 +44,9 @@ def _step(code: Any, bits: int, total: Any, left: Any, right: Any) -> Any:
 
     if bits == 32:
         return call(f"llvm.fmuladd.v{_LANES}f32", left, right, total)
+    if bits == 8 and _ARM:
+        factors = (code.bitcast(x, ir.VectorType(ir.IntType(8), 16)) for x in (left, right))
+        return call("llvm.aarch64.neon.udot.v4i32.v16i8", total, *factors)
     if bits == 8:
         return call(f"llvm.x86.avx512.vpdpbusd.{32 * _LANES}", total, left, right)
     name = "llvm.x86.avx512.pmaddw.d.512" if _LANES == 16 else "llvm.x86.avx2.pmadd.wd"
@@ -76,10 +80,23 @@ def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any) -> Any:
             lanes = code.insert_element(vector(None), value, _WORD(0))
             return code.shuffle_vector(lanes, lanes, ir.VectorType(_WORD, _LANES)(None))
 
+        def start(row: Any) -> Any:
+            """Takes back what `interleaved` has added to unsigned weights."""
+            if b.dtype != types.uint8:
+                return vector(None)
+            total, data = (
+                cgutils.alloca_once_value(code, _WORD(0)),
+                place(left, row, depth, row.type(0), ir.IntType(8)),
+            )
+            with cgutils.for_range(code, code.mul(depth, depth.type(4))) as k:
+                byte = code.zext(code.load(code.gep(data, [k.index])), _WORD)
+                code.store(code.add(code.load(total), byte), total)
+            return repeated(code.mul(code.load(total), _WORD(-UNSIGNED_ZERO)))
+
         last = code.sub(height, height.type(1))
         wanted = [code.add(top, top.type(i)) for i in range(_ROWS)]
         rows = [code.select(code.icmp_signed("<", i, last), i, last) for i in wanted]
-        sums = [[cgutils.alloca_once_value(code, vector(None)) for _ in columns] for _ in rows]
+        sums = [[cgutils.alloca_once_value(code, x) for _ in columns] for x in map(start, rows)]
         with cgutils.for_range(code, depth) as k:
             weights = [code.load(place(right, k.index, width, j, vector), align=4) for j in columns]
             for i, own in zip(rows, sums, strict=True):

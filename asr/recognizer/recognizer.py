@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import _lru_cache_wrapper, cached_property, lru_cache, partial
 from itertools import chain
-from typing import Any, NamedTuple, TypedDict, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from asr import audio
 from asr.audio import Clip, Source
-from asr.decoding import BACKGROUND
 from asr.decoding.grammar import Count, GrammarSource, rows_asked_for
 from asr.model import file as model_file
 from asr.model.model import Model, Summary
@@ -21,7 +19,8 @@ from asr.parallel import ordered_map
 from asr.recognizer.judge import Judge
 from asr.recognizer.result import Result, Sentence
 from asr.recognizer.sentences import SentenceJudge
-from asr.util.arrays import Array, Packed
+from asr.recognizer.tracing import Analysis, Trace, trace
+from asr.util.arrays import Packed
 from asr.util.container import shipped
 from asr.util.errors import AudioError, SettingsError, check_choice
 from asr.util.output import write_atomically
@@ -40,13 +39,6 @@ class _ClipOptions(TypedDict, total=False):
 class _BatchOptions(_ClipOptions, total=False):
     jobs: int | None
     fingerprints: bool
-
-
-class Analysis(NamedTuple):
-    times: Array  # (frames,) seconds
-    features: Array  # (frames, coefficients) as the model sees them
-    codewords: Array | None  # (frames, codebooks) the nearest in each; None without a codebook
-    states: Array  # (frames,) the best word's state: 1, 2, ..., or 0 outside it
 
 
 def load(path: str | os.PathLike[str] | None = None) -> "Recognizer":
@@ -263,26 +255,27 @@ class Recognizer:
             results.append(Result(answer, confidence, why, self.words, scores, temperature))
         return results
 
-    def analyze(self, source: Source) -> Analysis:
+    def analyze(
+        self, source: Source, *, count: Count | None = None, grammar: GrammarSource | None = None
+    ) -> Analysis:
         """A recording frame by frame: its features, its codewords, and the best word's states.
 
+        With `count` or `grammar`, as in `recognize`, the states are those of each word in turn.
+
         Raises:
-            AudioError: The recording cannot be read.
+            AudioError: The recording cannot be read, or is too short for such a row.
         """
-        clip, hmms = audio.load(source), self.model.hmms
-        front_end, topology = self.model.front_end, hmms.topology
-        analyzer = front_end.analyzer
-        spectra = analyzer.clips([clip.at(self.rate)])
-        (heard,) = self.judge.frames(spectra.powers, self.model.costs.pause_activity)
-        features = heard.features
-        path = self.judge.read(heard).path
-        frames = np.arange(len(path)) + features.shifts[0]
-        places = path + 1 - topology.bounds[topology.chain_of[path]]
-        seconds = (
-            spectra.offsets[0] + len(analyzer.window) / 2 + frames * analyzer.hop
-        ) / self.rate
-        vectors, states = features.vectors.rows, np.where(path == BACKGROUND, 0, places)
-        return Analysis(seconds, vectors, hmms.family.codewords_of(hmms.emissions, vectors), states)
+        return self.trace(source, count=count, grammar=grammar).analysis
+
+    def trace(
+        self, source: Source, *, count: Count | None = None, grammar: GrammarSource | None = None
+    ) -> Trace:
+        """As `analyze`, with the words, their frames, and their rivals' scores."""
+        if not (
+            found := trace(self.judge, audio.load(source), self.sentence_judge(count, grammar))
+        ):
+            raise AudioError(f"{audio.name_of(source)}: too short for so many words")
+        return found
 
     @cached_property
     def judge(self) -> Judge:

@@ -1,8 +1,12 @@
 """The microphone, through sounddevice and PortAudio."""
 
+import atexit
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from asr.audio import Stream
@@ -11,6 +15,7 @@ from asr.util.errors import AudioError
 
 _BLOCK_SECONDS = 0.02
 _MUTE_SECONDS = 2.5  # of nothing but zeros, from the start
+_STALL_SECONDS = 3.0
 _SOUND_SERVER = (
     "With PulseAudio or PipeWire, start it, and install libasound2-plugins or pipewire-alsa"
 )
@@ -36,26 +41,64 @@ def open_microphone(device: str | None = None) -> Iterator[Stream]:
             f"`python -m sounddevice` with --device. {_SOUND_SERVER}"
         ) from None
 
-    def blocks() -> Iterator[Array]:
-        seconds, alive = 0.0, False
-        while alive or seconds < _MUTE_SECONDS:
+    reader = _Reader(stream, int(rate * _BLOCK_SECONDS))
+    try:
+        yield Stream(rate, _unless_mute(reader.blocks()))
+    finally:
+        if reader.stop():
+            stream.close()
+        else:  # PortAudio is stuck, and shutting it down would wait for it
+            atexit.unregister(sounddevice._exit_handler)
+
+
+class _Reader:
+    """In a thread of its own, since a read may never return once its device is unplugged."""
+
+    def __init__(self, stream: Any, frames: int) -> None:
+        self._stream, self._frames = stream, frames
+        self._asked, self._read = SimpleQueue[bool](), SimpleQueue[Any]()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def blocks(self) -> Iterator[Array]:
+        while True:
+            self._asked.put(True)
             try:
-                block, overflowed = stream.read(int(rate * _BLOCK_SECONDS))
-            except sounddevice.PortAudioError as error:
-                raise AudioError(f"microphone: it stopped ({error})") from None
+                found = self._read.get(timeout=_STALL_SECONDS)
+            except Empty:
+                raise AudioError(
+                    "microphone: it has stopped giving sound. Is it unplugged?"
+                ) from None
+            if isinstance(found, Exception):
+                raise AudioError(f"microphone: it stopped ({found})")
+            block, overflowed = found
             if overflowed:
                 log.warning("microphone: some audio was lost; the computer is too busy")
-            seconds, alive = seconds + _BLOCK_SECONDS, alive or block.any()
             yield block
-        raise AudioError(
-            "microphone: it gives only zeros. It is muted, or this program has no permission to "
-            "use it: see the system's privacy settings"
-        )
 
-    try:
-        yield Stream(rate, blocks())
-    finally:
-        stream.close()
+    def stop(self) -> bool:
+        """Whether it has."""
+        self._asked.put(False)
+        self._thread.join(_STALL_SECONDS / 3)
+        return not self._thread.is_alive()
+
+    def _work(self) -> None:
+        while self._asked.get():
+            try:
+                self._read.put(self._stream.read(self._frames))
+            except Exception as error:
+                self._read.put(error)
+
+
+def _unless_mute(blocks: Iterator[Array]) -> Iterator[Array]:
+    for block in islice(blocks, round(_MUTE_SECONDS / _BLOCK_SECONDS)):
+        yield block
+        if block.any():
+            yield from blocks
+    raise AudioError(
+        "microphone: it gives only zeros. It is muted, or this program has no permission to "
+        "use it: see the system's privacy settings"
+    )
 
 
 def _sounddevice() -> Any:

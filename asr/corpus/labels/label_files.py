@@ -5,6 +5,7 @@ from functools import cache
 
 from asr.corpus.labels.annotations import annotated
 from asr.corpus.labels.audacity import read_audacity
+from asr.corpus.labels.ctm import read_ctm
 from asr.corpus.labels.htk import read_htk
 from asr.corpus.labels.markers import without_markers
 from asr.corpus.labels.master_labels import MasterLabels
@@ -15,7 +16,8 @@ from asr.corpus.walk import Found, is_hidden, negative_of
 from asr.util.errors import CorpusError
 from asr.util.text import listing
 
-_SUFFIXES = ".textgrid", ".lab", ".txt"  # the first that is there counts
+_SUFFIXES = ".textgrid", ".lab", ".ctm", ".txt"  # the first that is there counts
+_READERS = {".textgrid": read_textgrid, ".ctm": read_ctm, ".txt": read_audacity}
 
 
 def without_annotated(files: list[Found], root: str | None, corpus: Corpus) -> list[Found]:
@@ -63,7 +65,7 @@ def _from_file(audio: str, path: str, notes: list[str]) -> list[Utterance] | Non
     suffix = os.path.splitext(path)[1].lower()
     if suffix == ".lab":
         return read_htk(audio, lines_of(path), notes)
-    labels = (read_textgrid if suffix == ".textgrid" else read_audacity)(path)
+    labels = _READERS[suffix](path)
     return None if labels is None else annotated(audio, labels, notes)
 
 

@@ -1,7 +1,8 @@
 """A small convolutional network that says what is being said, whoever says it.
 
 It takes a step for every two frames. Each stage sees a few rows around its own, with zeros beyond
-a clip's ends, so a stream gets the same bits as a whole clip. `scripts/encoder` trains it.
+a clip's ends, so the same band powers give the same outputs, whether whole or in chunks.
+`scripts/encoder` trains it.
 """
 
 from asr.features.encoder.inputs import SPAN, STRIDE, Inputs, input_steps
