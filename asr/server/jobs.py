@@ -29,8 +29,7 @@ _STAGES = {
     "reading": ("Reading the takes", 0.05, 0.1),
     "augmenting": ("Making varied copies of the takes", 0.1, 0.2),
     "Baum-Welch": ("Learning the words", 0.2, 0.35),
-    "contrasting": ("Learning to tell the words apart", 0.35, 0.4),
-    "calibrating": ("Learning what to reject", 0.4, 0.45),
+    "contrasting": ("Learning to tell the words apart", 0.35, 0.45),
     "folds": ("Testing each take", 0.45, 1.0),
 }
 
