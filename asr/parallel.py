@@ -9,12 +9,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from asr.util.errors import SettingsError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_JOBS = 1024
 _WORTH_FORKING = 16  # items
@@ -48,7 +45,7 @@ def forking() -> Iterator[None]:
         _forking.reset(token)
 
 
-def ordered_map(
+def ordered_map[T, R](
     work: Callable[[T], R], items: Iterable[T], jobs: int | None, *, python_heavy: bool = False
 ) -> Iterator[R]:
     """Like `map`, on `jobs` threads, with a bounded number of results in flight.

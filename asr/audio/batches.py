@@ -3,19 +3,17 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 from asr.audio.clip import Clip, Source, load_stretches, try_load
 from asr.audio.stretches import Stretch
 from asr.util.errors import AudioError
 
-T = TypeVar("T")
-
 _GROUP_SAMPLES = 1 << 21
 _reading = threading.Lock()
 
 
-def batches(
+def batches[T](
     items: Iterable[T], size: int, source: Callable[[T], Any] = lambda item: item
 ) -> Iterator[list[T]]:
     """About `size` at a time. Stretches that one pass over their file can read stay together."""

@@ -31,7 +31,7 @@ def ffmpeg_stream(name: str, file: Any) -> Iterator[Stream]:
         yield Stream(rate, chain([first], (block for _, block in decoded)))
 
 
-def _decoded(name: str, file: Any) -> Generator[tuple[int, Array], None, None]:
+def _decoded(name: str, file: Any) -> Generator[tuple[int, Array]]:
     import av
 
     # Before PyAV 19, a tag that is not UTF-8 is an error.
@@ -50,7 +50,7 @@ def _decoded(name: str, file: Any) -> Generator[tuple[int, Array], None, None]:
             if count == 0:
                 raise AudioError(f"{name}: the file is truncated, or holds no samples")
             check_length(name, count / rate, _stated_seconds(source, file, count / rate))
-    except (av.FFmpegError, OSError, ValueError):
+    except av.FFmpegError, OSError, ValueError:
         cause = "damaged or truncated" if count else "not audio in a known format, or damaged"
         raise AudioError(f"{name}: {cause}") from None
 

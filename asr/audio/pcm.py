@@ -123,7 +123,7 @@ def plain_wav(path: str | os.PathLike[str]) -> tuple[Array, int] | None:
             content = os.read(file, size)
         finally:
             os.close(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if not (match := _PLAIN.match(content)):
         return None

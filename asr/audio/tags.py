@@ -16,5 +16,5 @@ def tags_of(path: Path) -> Tags:
     try:
         with path.open("rb") as content, soundfile.SoundFile(content) as file:
             return Tags(file.title, file.comment)
-    except (OSError, soundfile.SoundFileError):
+    except OSError, soundfile.SoundFileError:
         return Tags()

@@ -35,7 +35,7 @@ def tell(text: object) -> None:
 
 
 @contextmanager
-def working() -> Iterator["Progress"]:
+def working() -> Iterator[Progress]:
     """For long work: a progress bar if there is a terminal, and a word about any compiling."""
     from asr.jit.compiler import on_first_compile
 

@@ -95,7 +95,7 @@ def _targets(source: str, output: Path, suffix: str) -> dict[str, Path]:
     return {path: target for target, path in targets.items()}
 
 
-def _write(path: Path, array: "Array", inputs: list[str | Path | None]) -> None:
+def _write(path: Path, array: Array, inputs: list[str | Path | None]) -> None:
     import numpy as np
 
     check_result_path(path, "matrix", inputs)

@@ -93,7 +93,7 @@ def explain(
 
 
 def rows_in(
-    recognizer: "asr.Recognizer", clip: "Clip", count: Any, grammar: Path | None
+    recognizer: asr.Recognizer, clip: Clip, count: Any, grammar: Path | None
 ) -> dict[str, Any]:
     """The options to look inside with. Unasked, a clip that holds several words is a row."""
     unasked = count is None and grammar is None

@@ -87,7 +87,7 @@ def listen(
                 runner.run(report, files)
 
 
-def _text(report: "Report") -> str:
+def _text(report: Report) -> str:
     from asr.recognizer import Event, Sentence
 
     if isinstance(report, Sentence):
@@ -99,7 +99,7 @@ def _text(report: "Report") -> str:
 
 def _open(
     source: str | None, rate: int | None, encoding: str | None, device: str | None
-) -> AbstractContextManager["Stream"]:
+) -> AbstractContextManager[Stream]:
     from asr.audio.files import described, open_audio
     from asr.audio.pcm import USUAL_RATE
     from asr.recording.microphone import open_microphone

@@ -75,7 +75,7 @@ def recognize(
     raise typer.Exit(int(failed))
 
 
-def describe(result: "Result | Sentence") -> str:
+def describe(result: Result | Sentence) -> str:
     if result.reason is None:
         tags = "".join(f" {{{tag}}}" for tag in getattr(result, "tags", ()))
         return f"{result.best}{tags}  ({result.confidence:.2f})"
@@ -83,7 +83,7 @@ def describe(result: "Result | Sentence") -> str:
     return f"no word ({result.reason}{advice}){nearest(result)}"
 
 
-def nearest(result: "Result | Sentence | Rejection") -> str:
+def nearest(result: Result | Sentence | Rejection) -> str:
     """What a rejected sound was most like, with a question mark after a row's doubted word."""
     if result.reason in ("silence", "too short", "noise"):
         return ""
@@ -95,9 +95,7 @@ def nearest(result: "Result | Sentence | Rejection") -> str:
     )
 
 
-def _sized_up(
-    recognizer: "Recognizer", paths: Iterator["Source"]
-) -> tuple[Iterable["Source"], bool]:
+def _sized_up(recognizer: Recognizer, paths: Iterator[Source]) -> tuple[Iterable[Source], bool]:
     """The recordings, already read if they are few; and whether they are little work."""
     from asr.audio import Clip, try_load
 

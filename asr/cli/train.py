@@ -80,12 +80,12 @@ def adapt(
         show(f"New words: {listing(added)}")
 
 
-def _save(recognizer: "Recognizer", output: Path, started: float) -> None:
+def _save(recognizer: Recognizer, output: Path, started: float) -> None:
     recognizer.save(output)
     summarize(recognizer, output, started)
 
 
-def summarize(recognizer: "Recognizer", output: Path, started: float) -> None:
+def summarize(recognizer: Recognizer, output: Path, started: float) -> None:
     summary, settings = recognizer.summary, recognizer.settings
     speakers = f" by {count(summary.speakers, 'speaker')}" if summary.speakers else ""
     speakers += f", {summary.synthesized:,} of them synthesized" if summary.synthesized else ""

@@ -29,7 +29,7 @@ class Encoded(NamedTuple):
     decibels: Array  # (frames,) minus infinity in silence
     start: float = 0.0  # seconds of digital silence before the recording's first frame
 
-    def part(self, start: int, end: int) -> "Encoded":
+    def part(self, start: int, end: int) -> Encoded:
         return Encoded(self.directions[start:end], self.decibels[start:end])
 
     def within(self, decibels: float) -> Array:
@@ -90,7 +90,7 @@ class Likeness(NamedTuple):
         """How far the median may be off."""
         return 0.08 / math.sqrt(max(self.pairs, 1))
 
-    def says_same(self, best: "Likeness") -> bool | None:
+    def says_same(self, best: Likeness) -> bool | None:
         """None if it is not clear. `best` is of pairs that are surely the same word."""
         if self.median > np.fmax(SAME, _SAME_SHARE * best.median) + self.uncertainty:
             return True

@@ -60,7 +60,7 @@ class Utterance(NamedTuple):
     def labels(self) -> tuple[str, ...]:
         return self.text or (self.word,)
 
-    def as_take(self) -> "Utterance":
+    def as_take(self) -> Utterance:
         """A transcript of one word, as an isolated take of it."""
         return self._replace(text=()) if len(self.text) == 1 else self
 

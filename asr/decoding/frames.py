@@ -18,7 +18,7 @@ class Frames(NamedTuple):
     levels: Array  # (frames, 3) as `levels_of` gives them
 
     @classmethod
-    def join(cls, parts: "list[Self]") -> Self:
+    def join(cls, parts: list[Self]) -> Self:
         """As one clip."""
         features, *rest = zip(*parts, strict=True)
         return cls(Features.join(features).as_one_clip(), *map(np.concatenate, rest))
@@ -27,7 +27,7 @@ class Frames(NamedTuple):
     def bounds(self) -> Array:
         return self.features.vectors.bounds
 
-    def cut(self, starts: Array, ends: Array) -> "Frames":
+    def cut(self, starts: Array, ends: Array) -> Frames:
         """Each stretch of rows, as a clip."""
         rows = runs(starts, ends - starts)
         return Frames(self.features.cut(starts, ends), self.table[rows], self.levels[rows])

@@ -77,7 +77,7 @@ class Graph:
     def has_path(self) -> bool:
         return not set(self.finals).isdisjoint(_reached(START, leaving([*self.arcs, *self.nulls])))
 
-    def without_empty_path(self) -> "Graph":
+    def without_empty_path(self) -> Graph:
         """The same paths, but for any that has no word."""
         early = self._null_paths(START)
         if set(self.finals).isdisjoint(early):
@@ -111,7 +111,7 @@ class Graph:
         """Those between the nodes that are `kept`, which is (nodes,) bool."""
         return _among(self.arcs, kept)
 
-    def among(self, kept: Array) -> "Graph":
+    def among(self, kept: Array) -> Graph:
         """Only the nodes that are `kept`. They are numbered anew, and all stays in order."""
         number = (kept.cumsum() - 1).tolist()
         arcs, nulls = (

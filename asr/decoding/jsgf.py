@@ -47,7 +47,7 @@ def parse_open(grammar: Grammar, known: Sequence[str]) -> tuple[Graph, list[str]
 
 def _built(
     grammar: Grammar, words: Sequence[str], lexicon: Lexicon, weight_scale: float
-) -> tuple["_Builder", Graph]:
+) -> tuple[_Builder, Graph]:
     try:
         builder = _Builder(Rules(grammar), words, lexicon, weight_scale)
         return builder, builder.graph()

@@ -45,7 +45,7 @@ _GRAMMAR_NAME = re.compile(r"[\w$-]+(\.[\w$-]+)*")  # so that it cannot lead out
 
 
 class Rule(NamedTuple):
-    scope: "Rules"  # in which the names in its body are looked up
+    scope: Rules  # in which the names in its body are looked up
     name: str
 
 
@@ -56,7 +56,7 @@ class Rules:
         GrammarError: With the name of the grammar that is at fault, the line and the cause.
     """
 
-    def __init__(self, grammar: Grammar, loaded: "dict[Path, Rules] | None" = None) -> None:
+    def __init__(self, grammar: Grammar, loaded: dict[Path, Rules] | None = None) -> None:
         self.grammar, self.loaded = grammar, {} if loaded is None else loaded
         self.bodies: dict[str, Any] = {}
         self.public: dict[str, lark.Token] = {}
@@ -121,12 +121,12 @@ class Rules:
             self._public(token, scope, one) for one in (scope.public if name == "*" else [name])
         )
 
-    def _public(self, token: lark.Token, scope: "Rules", name: str) -> Rule:
+    def _public(self, token: lark.Token, scope: Rules, name: str) -> Rule:
         if name not in scope.public:
             self.fail(token, f"{scope.grammar.name} has no public rule <{name}>")
         return Rule(scope, name)
 
-    def _load(self, token: lark.Token, name: str) -> "Rules":
+    def _load(self, token: lark.Token, name: str) -> Rules:
         """A package is a folder beside the first grammar; or else the file is beside this one."""
         if self.grammar.path is None:
             self.fail(token, f"{token} is in another grammar, and only a file can have imports")

@@ -28,7 +28,7 @@ class Listening(NamedTuple):
     errors: dict[float, tuple[int, int]]  # by threshold, in order: misses and false triggers
 
     @classmethod
-    def join(cls, parts: "Sequence[Listening]") -> "Listening":
+    def join(cls, parts: Sequence[Listening]) -> Listening:
         errors = {
             threshold: (
                 sum(part.errors[threshold][0] for part in parts),

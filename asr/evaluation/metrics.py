@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     reason: str | None
 
     @classmethod
-    def of(cls, utterance: Utterance, result: Result) -> "Outcome":
+    def of(cls, utterance: Utterance, result: Result) -> Outcome:
         truth = NO_WORD if utterance.word in NEGATIVES else utterance.word
         answer = NO_WORD if result.word is None else result.word
         rest = result.best, result.confidence, result.reason
@@ -60,7 +60,7 @@ def word_by_word(utterance: Utterance, sentence: Sentence) -> list[Outcome]:
 
 def scored(
     answers: Iterable[tuple[Utterance, Result | Sentence]],
-) -> "tuple[list[Outcome], Share | None]":
+) -> tuple[list[Outcome], Share | None]:
     """The outcomes; and the rows that were wholly right, if there were any rows."""
     outcomes, strings = list[Outcome](), []
     for utterance, result in answers:
@@ -77,7 +77,7 @@ class Share(NamedTuple):
     total: int
 
     @classmethod
-    def of(cls, flags: Iterable[bool]) -> "Share":
+    def of(cls, flags: Iterable[bool]) -> Share:
         flags = list(flags)
         return cls(sum(flags), len(flags))
 
@@ -218,4 +218,4 @@ class Evaluation:
 
     def _shares(self, axis: int) -> dict[str, Share]:
         hits, totals = self.confusion.diagonal().tolist(), self.confusion.sum(axis).tolist()
-        return dict(zip(self.labels, map(Share, hits, totals), strict=True))
+        return dict(zip(self.labels, map(Share, hits, totals, strict=True), strict=True))

@@ -160,7 +160,7 @@ def _spectrogram(samples: np.ndarray, rate: int) -> np.ndarray:
         use_temporary_cache()
         stft = librosa.stft
     spectrum = abs(stft(samples, n_fft=2 * window, win_length=window, hop_length=window // 5))
-    return librosa.amplitude_to_db(spectrum / max(spectrum.max(), 1e-30), top_db=70)
+    return librosa.amplitude_to_db(spectrum / spectrum.max(initial=1e-30), top_db=70)
 
 
 @contextmanager

@@ -139,5 +139,5 @@ def _narrow(clip: Clip | AudioError) -> Clip | None:
 def _mp3(clip: Clip) -> str:
     """In Base64. Every browser plays it."""
     samples, mp3 = clip.samples, io.BytesIO()
-    soundfile.write(mp3, 0.8 * samples / max(abs(samples).max(), 1e-9), clip.rate, format="MP3")
+    soundfile.write(mp3, 0.8 * samples / abs(samples).max(initial=1e-9), clip.rate, format="MP3")
     return base64.b64encode(mp3.getvalue()).decode()

@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 from asr.features import FrontEnd
 from asr.hmm import Emissions
 from asr.util.arrays import Array, Packed
 from asr.util.saved import Saved, Tree
-
-E = TypeVar("E", bound=Emissions)
 
 
 class Sizes(NamedTuple):
@@ -24,7 +22,7 @@ class Picture(NamedTuple):
     signed: bool
 
 
-class Family(ABC, Generic[E]):
+class Family[E: Emissions](ABC):
     """State 0 of the emissions is the background, and statistics are theirs.
 
     A new one subclasses this, and gets a line in `asr.plugins.FAMILIES`.

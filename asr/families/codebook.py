@@ -1,7 +1,6 @@
 """What the two codebook families share: each state weighs each stream's codewords."""
 
 from abc import abstractmethod
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from asr.util.arrays import Array, Packed
 from asr.util.saved import Saved
 from asr.vq import Codebook
 
-W = TypeVar("W", bound=StreamWeights)
-
 _USUAL_SIZES = 32, 256
 _CODEWORDS_PER_ROOT_FRAME, _MOST_PER_ROOT_FRAME = 3, 8
 _NOISE_SHARE = 0.2  # of the frames that a codebook is designed on, beside the speech
@@ -27,7 +24,7 @@ _MMI_PRIOR = 0.2
 _MAP_PRIOR = 60.0  # frames, copies included, that a state's old weights count for
 
 
-class CodebookFamily(Family[W]):
+class CodebookFamily[W: StreamWeights](Family[W]):
     size_setting = "codebook_size"
     mmi_scale = 0.05  # codewords score less sharply than Gaussians
 
@@ -65,7 +62,9 @@ class CodebookFamily(Family[W]):
         fitted = emissions.update(statistics)
         if not self.smoothing:
             return fitted.floored(_FLOOR / fitted.weights.shape[2])
-        spread = np.array(list(map(_spread, fitted.weights, self._codewords(emissions))), float)
+        spread = np.array(
+            list(map(_spread, fitted.weights, self._codewords(emissions), strict=True)), float
+        )
         weights = normalized(emissions.counts(statistics) + _NEIGHBOUR_PRIOR * spread, spread)
         return fitted.with_weights(weights).floored(_FLOOR / weights.shape[2])
 
@@ -88,10 +87,12 @@ class CodebookFamily(Family[W]):
     def codewords_of(self, emissions: W, vectors: Array) -> Array:
         books = list(map(Codebook, self._codewords(emissions)))
         streams = split_streams(vectors, [book.codewords.shape[1] for book in books])
-        return np.column_stack(list(map(Codebook.quantize, books, streams)))
+        return np.column_stack(list(map(Codebook.quantize, books, streams, strict=True)))
 
     def means(self, emissions: W) -> Packed:
-        means = np.hstack(list(map(np.matmul, emissions.weights, self._codewords(emissions))))
+        means = np.hstack(
+            list(map(np.matmul, emissions.weights, self._codewords(emissions), strict=True))
+        )
         return Packed(means, np.arange(len(means) + 1))
 
     def describe(self, emissions: W) -> str:

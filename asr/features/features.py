@@ -26,22 +26,22 @@ class Features:
         rest = zip(*((part.strength, part.activity, part.shifts) for part in parts), strict=True)
         return cls(Packed.join([part.vectors for part in parts]), *map(np.concatenate, rest))
 
-    def gathered(self, rows: Array, lengths: Array, shifts: Array | None = None) -> "Features":
+    def gathered(self, rows: Array, lengths: Array, shifts: Array | None = None) -> Features:
         """The given rows, as clips of the given lengths."""
         vectors = Packed(self.vectors.rows.take(rows, axis=0), bounds_of(lengths))
         shifts = np.zeros(len(vectors), np.int64) if shifts is None else shifts
         return Features(vectors, self.strength[rows], self.activity[rows], shifts)
 
-    def take(self, clips: Array) -> "Features":
+    def take(self, clips: Array) -> Features:
         """A copy of the chosen clips."""
         lengths = self.vectors.lengths[clips]
         return self.gathered(runs(self.vectors.bounds[clips], lengths), lengths, self.shifts[clips])
 
-    def cut(self, starts: Array, ends: Array) -> "Features":
+    def cut(self, starts: Array, ends: Array) -> Features:
         """Each stretch of rows, as a clip."""
         return self.gathered(runs(starts, ends - starts), ends - starts)
 
-    def within(self, spans: Array) -> "Features":
+    def within(self, spans: Array) -> Features:
         """Each clip from its (clips, 2) first to after-last frame, numbered as in the spectra."""
         lengths = self.vectors.lengths
         starts = (spans[:, 0] - self.shifts).clip(0, lengths - 1)
@@ -51,12 +51,12 @@ class Features:
         rows = runs(self.vectors.bounds[:-1] + starts, kept)
         return self.gathered(rows, kept, self.shifts + starts)
 
-    def as_one_clip(self) -> "Features":
+    def as_one_clip(self) -> Features:
         return Features(
             Packed.of([self.vectors.rows]), self.strength, self.activity, self.shifts[:1]
         )
 
-    def batches(self, frames: int) -> Iterator["Features"]:
+    def batches(self, frames: int) -> Iterator[Features]:
         """Views of whole clips, about `frames` frames at a time."""
         bounds = self.vectors.bounds
         for clips in self.vectors.slices(frames):

@@ -88,7 +88,7 @@ class Learned(FrontEnd):
 
         return replace(self, encoder=RememberingEncoder.of(self.encoder, spectra, self.gains, jobs))
 
-    def open_stream(self) -> "_Stream":
+    def open_stream(self) -> _Stream:
         return _Stream(self)
 
     def directions(self, vectors: Array) -> Array:

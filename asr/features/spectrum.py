@@ -102,7 +102,7 @@ class Analyzer:
             return None
         return np.ascontiguousarray(self.filterbank.T)
 
-    def at(self, rate: int) -> "Analyzer":
+    def at(self, rate: int) -> Analyzer:
         """The same bands from samples at another rate, with no resampler to delay them."""
         if rate == self.rate:
             return self

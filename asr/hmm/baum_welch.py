@@ -26,8 +26,8 @@ class Statistics:
     moves: Array  # (states, states)
     emissions: Array  # as `Emissions.accumulate` gives them
 
-    def __add__(self, other: "Statistics") -> "Statistics":
-        return Statistics(*map(add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: Statistics) -> Statistics:
+        return Statistics(*map(add, vars(self).values(), vars(other).values(), strict=True))
 
 
 class Fit(NamedTuple):

@@ -21,7 +21,7 @@ class Table(NamedTuple):
     exact: Callable[[slice], Array]  # log likelihoods of some frames, for when scaling fails
 
     @classmethod
-    def from_logs(cls, logs: Array) -> "Table":
+    def from_logs(cls, logs: Array) -> Table:
         peaks = np.maximum(logs.max(axis=1), np.finfo(np.float32).min).astype(np.float64)
         linear = np.subtract(logs, peaks[:, None], order="C")
         return cls(exp_in_place(linear), peaks, logs.__getitem__)
@@ -157,7 +157,7 @@ class Trellis:
         return alpha, scales, scores
 
     @cached_property
-    def _reversed(self) -> "Trellis":
+    def _reversed(self) -> Trellis:
         """Forward on this trellis, with the frames reversed, is backward on the original."""
         return Trellis(self.end, self.transitions.T, self.start)
 

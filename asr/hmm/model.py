@@ -86,7 +86,7 @@ class HMM:
         paths: list[Path] = []
         for part in self.batches(pack(sequences)):
             scores, states = self.trellis.best_paths(self._logs(part.rows), part.bounds)
-            paths += map(Path, scores.tolist(), Packed(states, part.bounds))
+            paths += map(Path, scores.tolist(), Packed(states, part.bounds), strict=True)
         return paths
 
     def forward(self, sequence: ArrayLike) -> Forward:
@@ -114,7 +114,7 @@ class HMM:
         """(frames, states) P(state now | frames so far)."""
         return self.forward(sequence).alpha
 
-    def online_filter(self) -> "OnlineFilter":
+    def online_filter(self) -> OnlineFilter:
         return OnlineFilter(self)
 
     def smooth(self, sequence: ArrayLike) -> Array:
@@ -148,7 +148,7 @@ class HMM:
                 ahead = moves[states[t]]
         return Sample(self.emissions.sample(states, rng), states)
 
-    def floored(self, floor: float = 1e-4) -> "HMM":
+    def floored(self, floor: float = 1e-4) -> HMM:
         """Raise small probabilities to `floor` and renormalize, keeping the topology."""
         return HMM(self.chain.floored(floor), self.emissions.floored(floor), self.end)
 

@@ -11,10 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
-from typing import Any, Generic, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import Any
 
 # With numba's switch for debuggers and coverage, every thread interprets.
 _interpreting = ContextVar(
@@ -24,7 +21,7 @@ _lock = threading.Lock()
 _subroutines: list[Callable[..., Any]] = []  # that numba has yet to be told of
 
 
-class kernel(Generic[P, R]):
+class kernel[**P, R]:
     """Decorator: compile on first use, cache on disk where possible, release the GIL."""
 
     def __init__(self, source: Callable[P, R]) -> None:
@@ -47,7 +44,7 @@ class kernel(Generic[P, R]):
             return self._compiled
 
 
-def subroutine(source: Callable[P, R]) -> Callable[P, R]:
+def subroutine[**P, R](source: Callable[P, R]) -> Callable[P, R]:
     """Decorator: kernels may call it."""
     with _lock:
         _subroutines.append(source)

@@ -5,7 +5,7 @@ depend on the rest of its batch, and a stream's on its chunks. It also starts th
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,7 +14,6 @@ from asr.jit.kernels import is_interpreting, kernel
 from asr.jit.loops import interleaved, multiply, unordered_add
 from asr.util.arrays import Array
 
-T = TypeVar("T")
 LEAST_COLUMNS = 32  # for `multiply`
 
 
@@ -65,7 +64,7 @@ def whole_weights(codes: Array) -> tuple[Array, Array]:
     return interleaved(codes, right), np.empty(0, left)
 
 
-def laid_out(method: Callable[[Any], T]) -> Callable[[Any], T]:
+def laid_out[T](method: Callable[[Any], T]) -> Callable[[Any], T]:
     """Decorator: keep a method's result, which holds `whole_weights`, for as long as its object.
 
     The layout suits one processor and one mode, so it is not kept in the object, to be pickled.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, Unpack, overload
+from typing import Any, NamedTuple, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,8 +31,6 @@ from asr.util.text import listing
 AWAKE_SECONDS = 5.0  # after the wake word, within which a command must begin
 _PIECE_SECONDS = 4  # of a large chunk at a time
 _LEAD_SECONDS = 2.0  # before a word under way, that a model which takes over hears too
-
-Found = TypeVar("Found", bound=Event | Sentence)
 
 
 class Rejection(NamedTuple):
@@ -67,7 +65,7 @@ def warm_up(recognizer: Recognizer) -> None:
     list(Listener(recognizer).listen([burst]))
 
 
-class Listener(Generic[Found]):
+class Listener[Found: Event | Sentence]:
     """Hears the words in one stream, which may come in chunks of any size.
 
     It gives an `Event` for each word; with `count` or `grammar`, a `Sentence` for each row of them.
@@ -90,7 +88,7 @@ class Listener(Generic[Found]):
 
     @overload
     def __init__(
-        self: "Listener[Event]",
+        self: Listener[Event],
         recognizer: Recognizer,
         rate: int | None = None,
         *,
@@ -100,7 +98,7 @@ class Listener(Generic[Found]):
     ) -> None: ...
     @overload
     def __init__(
-        self: "Listener[Sentence]",
+        self: Listener[Sentence],
         recognizer: Recognizer,
         rate: int | None = None,
         *,
@@ -110,7 +108,7 @@ class Listener(Generic[Found]):
     ) -> None: ...
     @overload
     def __init__(
-        self: "Listener[Sentence]",
+        self: Listener[Sentence],
         recognizer: Recognizer,
         rate: int | None = None,
         *,
@@ -120,7 +118,7 @@ class Listener(Generic[Found]):
     ) -> None: ...
     @overload
     def __init__(
-        self: "Listener[Event | Sentence]",
+        self: Listener[Event | Sentence],
         recognizer: Recognizer,
         rate: int | None = None,
         *,

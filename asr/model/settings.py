@@ -121,13 +121,13 @@ class Settings:
         ]
         return ", ".join([*["textbook"] * self.textbook, self.features, self.emission, *others])
 
-    def front_end(self, rate: int) -> "FrontEnd":
+    def front_end(self, rate: int) -> FrontEnd:
         """A new one, for recordings at `rate` Hz."""
         kind = plugin(FRONT_ENDS, self.features)
         options = {name: getattr(self, name) for name in kind.options}
         return kind.at(min(rate, MAX_MODEL_RATE)).configured(options)
 
-    def family(self, least_variance: float | None = None) -> "Family[Emissions]":
+    def family(self, least_variance: float | None = None) -> Family[Emissions]:
         return plugin(FAMILIES, self.emission)(self.smoothing, least_variance)
 
     def _changed(self) -> set[str]:

@@ -41,7 +41,7 @@ class _BatchOptions(_ClipOptions, total=False):
     fingerprints: bool
 
 
-def load(path: str | os.PathLike[str] | None = None) -> "Recognizer":
+def load(path: str | os.PathLike[str] | None = None) -> Recognizer:
     """Open a model file.
 
     Args:
@@ -292,7 +292,7 @@ class Recognizer:
         return self._sentence_judges(rows)
 
     @cached_property
-    def _sentence_judges(self) -> "_lru_cache_wrapper[SentenceJudge]":
+    def _sentence_judges(self) -> _lru_cache_wrapper[SentenceJudge]:
         return lru_cache(_GRAMMARS)(partial(SentenceJudge.of, self.judge))
 
     def __getstate__(self) -> dict[str, Model]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
@@ -20,11 +20,10 @@ _BUSY, _REFUSED = 1013, 1008  # WebSocket close codes
 _BACKLOG = 16  # messages read ahead
 _BRIEF_SECONDS = 1.0
 
-R = TypeVar("R", bound=Reporter)
 log = logging.getLogger(__name__)
 
 
-class LiveStream(Generic[R]):
+class LiveStream[R: Reporter]:
     """A `Reporter` that follows the served model."""
 
     def __init__(self, model: ServedModel, reporter: R) -> None:
@@ -33,7 +32,7 @@ class LiveStream(Generic[R]):
     @classmethod
     async def open(
         cls, model: ServedModel, kind: type[R], rate: int, **options: Any
-    ) -> "LiveStream[R]":
+    ) -> LiveStream[R]:
         return cls(model, await asyncio.to_thread(kind, model.recognizer, rate, **options))
 
     async def feed(self, samples: Array) -> list[Report]:

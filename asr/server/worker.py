@@ -35,7 +35,7 @@ async def run_apart(work: Callable[..., None], *arguments: Any) -> AsyncIterator
     try:
         while (message := await to_thread.run_sync(ours.recv, abandon_on_cancel=True))[0] != "end":
             yield message
-    except (EOFError, OSError):  # between messages, or within one
+    except EOFError, OSError:  # between messages, or within one
         await to_thread.run_sync(process.join)
         raise AsrError(_cause_of_death(process.exitcode or 0)) from None
     finally:

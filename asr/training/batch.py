@@ -38,12 +38,12 @@ class Batch(NamedTuple):
     def frames(self) -> int:
         return len(self.held.strength)
 
-    def with_rows(self, rows: Array, read_rows: Callable[[], Array] | None = None) -> "Batch":
+    def with_rows(self, rows: Array, read_rows: Callable[[], Array] | None = None) -> Batch:
         """With other vectors for the same frames."""
         features = replace(self.held, vectors=Packed(rows, self.held.vectors.bounds))
         return self._replace(held=features, read_rows=read_rows)
 
-    def take(self, mask: Array) -> "Batch":
+    def take(self, mask: Array) -> Batch:
         """The features and weights of the clips where `mask` is true."""
         weights = None if self.weights is None else self.weights[mask]
         return Batch(self.features.take(np.flatnonzero(mask)), self.fold, weights=weights)

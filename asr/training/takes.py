@@ -83,7 +83,7 @@ class Takes:
         """(takes, 2) all the frames of each."""
         return self.spectra.lengths[:, None] * [0, 1]
 
-    def parts(self, owners: Array, spans: Array, utterances: list[Utterance]) -> "Takes":
+    def parts(self, owners: Array, spans: Array, utterances: list[Utterance]) -> Takes:
         """New takes, each of (n, 2) frames within one of these."""
         return replace(
             self,
@@ -94,7 +94,7 @@ class Takes:
         )
 
     @cached_property
-    def shortened(self) -> tuple["Takes", Array]:
+    def shortened(self) -> tuple[Takes, Array]:
         """With long pauses in phrases cut down, and the (takes, 2) frames that then hold a word."""
         (spans, quiet), index = self.sound, self.spectra.index
         edge = self.analyzer.frames_in(_PAUSE_SECONDS / 2)
@@ -109,7 +109,7 @@ class Takes:
         shorter = replace(self, spectra=Indexed(self.spectra.rows, kept))
         return shorter, spans - lost[:, None] * [0, 1]
 
-    def remembered(self, jobs: int | None) -> "Takes":
+    def remembered(self, jobs: int | None) -> Takes:
         """For training on them many times: the work that would repeat is done now."""
         shortened, spans = self.shortened
         changed = np.flatnonzero(shortened.spectra.lengths != self.spectra.lengths)

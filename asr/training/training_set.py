@@ -44,7 +44,7 @@ class TrainingSet:
         rng: np.random.Generator,
         jobs: int | None,
         known: Model | None = None,
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """Of the usable takes where `among` is true. A `known` model helps to align transcripts."""
         chosen = np.flatnonzero(takes.usable if among is None else takes.usable & among)
         chosen = chosen[takes.fingerprints[chosen].argsort(kind="stable")]

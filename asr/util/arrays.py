@@ -64,16 +64,16 @@ class Packed:
     def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
 
-    def take(self, indices: Array) -> "Packed":
+    def take(self, indices: Array) -> Packed:
         """A copy of the chosen sequences."""
         return self.cut(self.bounds[:-1][indices], self.bounds[1:][indices])
 
-    def cut(self, starts: Array, ends: Array) -> "Packed":
+    def cut(self, starts: Array, ends: Array) -> Packed:
         """A copy of each stretch of rows, as a sequence."""
         lengths = ends - starts
         return Packed(self.rows.take(runs(starts, lengths), axis=0), bounds_of(lengths))
 
-    def part(self, sequences: slice) -> "Packed":
+    def part(self, sequences: slice) -> Packed:
         """A view of consecutive sequences."""
         bounds = self.bounds[sequences.start : sequences.stop + 1]
         return Packed(self.rows[bounds[0] : bounds[-1]], bounds - bounds[0])
@@ -86,7 +86,7 @@ class Packed:
             yield slice(first, last)
             first = last
 
-    def batches(self, rows: int) -> Iterator["Packed"]:
+    def batches(self, rows: int) -> Iterator[Packed]:
         """Views of those runs."""
         return map(self.part, self.slices(rows))
 
@@ -113,7 +113,7 @@ class Indexed:
         """Copies of all, about `rows` rows at a time."""
         return map(self._gathered, self.index.batches(rows))
 
-    def parts(self, owners: Array, spans: Array) -> "Indexed":
+    def parts(self, owners: Array, spans: Array) -> Indexed:
         """The (n, 2) first to after-last rows within (n,) of the sequences."""
         return Indexed(self.rows, self.index.cut(*(self.index.bounds[owners] + spans.T)))
 

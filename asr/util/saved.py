@@ -4,14 +4,13 @@ Reading checks every type, shape and range, so that no kernel sees a value that 
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from asr.util.arrays import Array
 
 Tree = dict[str, Any]
-Record = TypeVar("Record")
 LARGEST = 1e6  # no honest parameter comes near, and none below it can overflow a score
 
 
@@ -58,7 +57,7 @@ class Saved:
         own = (name for name in self._leaves if name.startswith(self._prefix))
         return {name.removeprefix(self._prefix): self._leaves[name] for name in own}
 
-    def part(self, name: str) -> "Saved":
+    def part(self, name: str) -> Saved:
         return Saved(self._leaves, f"{self._prefix}{name}.")
 
     def array(
@@ -85,7 +84,7 @@ class Saved:
         require(valid, f"{self._prefix}{name} is out of range")
         return number(value)
 
-    def record(self, name: str, kind: type[Record]) -> Record:
+    def record[Record](self, name: str, kind: type[Record]) -> Record:
         """A named tuple whose fields are all annotated as `number` needs."""
         part = self.part(name)
         return kind(*(part.number(*field) for field in kind.__annotations__.items()))

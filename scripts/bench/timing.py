@@ -31,7 +31,7 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def side_by_side(*works: Callable[[], object]) -> list[float]:
     """The least processor time of each, in turns, so that a busy spell slows them alike."""
     turns = [[cpu_seconds(work, 1) for work in works] for _ in range(5)]
-    return list(map(min, *turns))
+    return list(map(min, *turns, strict=True))
 
 
 def process(*command: object, repeats: int = 1, **environment: str) -> Run:

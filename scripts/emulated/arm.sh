@@ -8,8 +8,8 @@ native=$1 work=$(realpath -m "$2") here=$(dirname "$0")
 
 if [ ! -e "$work/installed" ]; then
     CONDA_OVERRIDE_GLIBC=2.36 micromamba create --quiet --yes --prefix "$work/env" \
-        --platform linux-aarch64 --channel conda-forge python=3.11
-    "$native" "$here/install.py" "$work/env/lib/python3.11/site-packages" \
+        --platform linux-aarch64 --channel conda-forge python=3.15
+    "$native" "$here/install.py" "$work/env/lib/python3.15/site-packages" 3.15 \
         manylinux{2014,_2_26,_2_27,_2_28}_aarch64
     touch "$work/installed"
 fi
@@ -18,7 +18,7 @@ fi
 python=$work/env/bin/python-emulated
 cat >"$python" <<END
 #!/bin/sh
-exec qemu-aarch64-static -L /usr/aarch64-linux-gnu -0 "\$0" "$work/env/bin/python3.11" "\$@"
+exec qemu-aarch64-static -L /usr/aarch64-linux-gnu -0 "\$0" "$work/env/bin/python3.15" "\$@"
 END
 chmod +x "$python"
 export PYTHONPATH=$PWD

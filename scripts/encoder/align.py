@@ -41,7 +41,7 @@ class Chain(NamedTuple):
     words: np.ndarray
 
     @classmethod
-    def of(cls, words: Words, numbers: dict[str, int]) -> "Chain":
+    def of(cls, words: Words, numbers: dict[str, int]) -> Chain:
         states = [(PAUSE, -1)]
         for at, word in enumerate(words):
             states += [(STATES * numbers[one] + k, at) for one in word for k in range(STATES)]
@@ -67,7 +67,7 @@ def align(work: Path) -> None:
     front_end, transcripts = Learned.at(RATE), transcribed(work)
     names = ["", *sorted({phone for words in transcripts for word in words for phone in word})]
     numbers = {name: at for at, name in enumerate(names)}
-    spans = list(map(slice, data.bounds[:-1], data.bounds[1:]))
+    spans = list(map(slice, data.bounds[:-1], data.bounds[1:], strict=True))
     chains = {
         at: Chain.of(words, numbers)
         for at, words in enumerate(transcripts)

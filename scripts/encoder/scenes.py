@@ -30,7 +30,7 @@ class Scenes:
         self._rooms = [disturb.room(rng) for _ in range(_BANK)]
         self._hisses = [disturb.hiss(rng) for _ in range(_BANK)]
 
-    def with_generator(self, rng: np.random.Generator) -> "Scenes":
+    def with_generator(self, rng: np.random.Generator) -> Scenes:
         other = copy(self)
         other._rng = rng
         return other

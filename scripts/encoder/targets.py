@@ -19,7 +19,7 @@ def project(work: Path) -> None:
     data = gathered(work)
     corpora = data.corpora
     teacher, positions = np.load(work / "teacher.npy", "r"), np.load(work / "positions.npy")
-    spans = list(map(slice, data.bounds[:-1], data.bounds[1:]))
+    spans = list(map(slice, data.bounds[:-1], data.bounds[1:], strict=True))
     active = torch.from_numpy(measured(work).activity == 1)
     chances = np.where(corpora == "cv-multi", 3.0, 1.0) * (corpora != "music") * ~data.held_out
     chosen = np.random.default_rng(0).choice(len(spans), _SAMPLE, False, chances / chances.sum())

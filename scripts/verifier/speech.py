@@ -28,7 +28,7 @@ class Speech(NamedTuple):
     samples: np.ndarray  # float32 at about level 1
     units: Sequence[Unit] = ()
 
-    def known(self, keys: set[str] | None = None) -> "Speech":
+    def known(self, keys: set[str] | None = None) -> Speech:
         """With all the units marked as known, or those that have these keys."""
         marked = [one._replace(known=keys is None or one.key in keys) for one in self.units]
         return self._replace(units=marked)

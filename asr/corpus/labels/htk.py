@@ -30,7 +30,7 @@ class _Row(NamedTuple):
         first, *rest = self.fields
         return [first, *(field for field in rest if not _SCORE.fullmatch(field))]
 
-    def unscored(self) -> "_Row":
+    def unscored(self) -> _Row:
         scored = len(self.fields) > 1 and _SCORE.fullmatch(self.fields[-1])
         return self._replace(fields=self.fields[:-1]) if scored else self
 

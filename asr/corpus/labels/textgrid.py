@@ -19,7 +19,7 @@ def read_textgrid(path: str) -> list[Annotation]:
     values = filter(_VALUE.fullmatch, _TOKEN.findall(text_of(path)))
     try:
         tiers = [(name, labels) for name, labels in _tiers(values, path) if labels]
-    except (StopIteration, ValueError):
+    except StopIteration, ValueError:
         raise CorpusError(f"{path}: not a TextGrid in text form, or damaged") from None
     words = [(name, labels) for name, labels in tiers if "word" in name.lower()]
     if len(tiers) > 1 and not words:

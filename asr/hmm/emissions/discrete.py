@@ -44,7 +44,7 @@ class Discrete(StreamWeights):
         observations = np.asarray(observations)
         if self.codebooks and observations.dtype.kind == "f":
             parts = split_streams(observations, [book.dimensions for book in self.codebooks])
-            return np.column_stack(list(map(Codebook.quantize, self.codebooks, parts)))
+            return np.column_stack(list(map(Codebook.quantize, self.codebooks, parts, strict=True)))
         streams, _, n_symbols = self.weights.shape
         symbols = as_indices(observations, n_symbols, "symbols").astype(np.intp, copy=False)
         if symbols.ndim not in (1, 2) or symbols.size != len(symbols) * streams:

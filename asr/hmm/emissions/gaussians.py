@@ -66,11 +66,11 @@ class Gaussians:
     def full(self) -> bool:
         return self.covariances.ndim == 3
 
-    def replace(self, means: Array, covariances: Array) -> "Gaussians":
+    def replace(self, means: Array, covariances: Array) -> Gaussians:
         """Other Gaussians with the same floor, origin and precision."""
         return Gaussians(means.astype(self.means.dtype), covariances, self.floor, self.origin)
 
-    def take(self, indices: Array) -> "Gaussians":
+    def take(self, indices: Array) -> Gaussians:
         return self.replace(self.means[indices], self.covariances[indices])
 
     @cached_property
@@ -140,7 +140,7 @@ class Gaussians:
         second = self._squares(centred) + self.covariances.reshape(len(self), -1)
         return np.column_stack([np.ones(len(self)), centred, second])
 
-    def update(self, statistics: Array) -> "Gaussians":
+    def update(self, statistics: Array) -> Gaussians:
         """Maximum likelihood, subject to the floor, from (n, moments) summed moments."""
         d = self.dimensions
         seen = statistics[:, 0] > _MIN_COUNT

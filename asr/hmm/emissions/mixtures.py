@@ -38,7 +38,7 @@ class _Frames:
     """Checked vectors. An E step keeps its scoring here, for accumulating."""
 
     vectors: Array
-    mixed_by: "GaussianMixtures | None" = None
+    mixed_by: GaussianMixtures | None = None
     blocks: Iterable[_Mixed] = ()
 
 
