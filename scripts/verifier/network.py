@@ -41,10 +41,9 @@ class Network(nn.Module):
         return self.output(self.hidden(x).relu())
 
     def trunk(self, rows: Tensor, bounds: Tensor) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16):
-            x = self.embed(rows).float()
-            for block in self.blocks:
-                x = block(x, bounds)
+        x = self.embed(rows.float())
+        for block in self.blocks:
+            x = block(x, bounds)
         return x
 
     def converted(self) -> Verifier:
