@@ -162,12 +162,12 @@ class Episode:
     def heard(self, recognizer: asr.Recognizer, compared: int, name: str) -> list[Trial]:
         self._judge, self._compared = recognizer.judge, compared
         self._tags = self.words.group.name, name
-        # A large model takes long to train, so more is made of it.
-        self._times = min(1 + round(sum(recognizer.summary.takes) / 120), 5)
+        # Training takes longer than hearing, and a large model's much longer.
+        self._times = min(2 + round(sum(recognizer.summary.takes) / 100), 7)
         if self.words.voice == "sentences":
-            self._times = 2
+            self._times = 4
             return [*self._rows(), *self._long_streams()]
-        long = [one for _ in range(min(self._times, 3)) for one in self._long_streams()]
+        long = [one for _ in range(min(self._times, 5)) for one in self._long_streams()]
         return [*self._clips(), *self._rows(), *self._streams(), *long]
 
     def _recorded(self, speech: Speech) -> Clip:
