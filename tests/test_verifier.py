@@ -12,7 +12,6 @@ import asr
 from asr.decoding.frames import levels_of
 from asr.jit import interpreted
 from asr.util.arrays import bounds_of
-from asr.verifier.evidence import PER_FRAME
 from asr.verifier.network import AFTER, BEFORE, pooled
 
 
@@ -49,7 +48,7 @@ def test_pooling_is_the_mean_and_maximum_before_in_and_after(rng):
 
 def test_the_segments_cover_each_clip_and_the_frames_are_compared_with_their_states(recognizer):
     reading = reading_of(recognizer, spoken("4"), clip(7).samples)
-    frames, segments, summaries = recognizer.judge.evidence(reading, compared=5)
+    frames, segments, summaries = recognizer.judge.evidence(reading)
     covered = np.concatenate([np.arange(start, end) for start, end, _ in segments])
     assert sorted(covered) == list(range(len(reading.path)))
     inside = np.concatenate([np.arange(start, end) for start, end, _ in segments[:2]])
@@ -66,12 +65,8 @@ def test_the_segments_cover_each_clip_and_the_frames_are_compared_with_their_sta
     x, y = (np.array(one)[:, : recognizer.model.front_end.widths[0]] for one in (heard, means))
     cosines = (x * y).sum(axis=1) / np.linalg.norm(x, axis=1) / np.linalg.norm(y, axis=1)
     assert frames.rows[inside, 18] == pytest.approx(cosines, abs=1e-4)
-    units = np.sqrt(x.shape[1] / ((x**2 + y**2).sum(axis=1, keepdims=True) + 1))
-    differences = units * (x - y)[:, :5]
-    expected = np.hstack([units * x[:, :5], differences, differences**2])
-    assert frames.rows[inside, PER_FRAME:] == pytest.approx(expected, abs=1e-4)
     with interpreted():
-        plain = recognizer.judge.evidence(reading, compared=5)
+        plain = recognizer.judge.evidence(reading)
     assert plain.frames.rows == pytest.approx(frames.rows, abs=1e-4)
     assert plain.summaries == pytest.approx(summaries, abs=1e-4)
 
@@ -81,11 +76,11 @@ def test_the_network_is_the_one_that_was_fitted(recognizer):
     from network import Network, Size
 
     torch.manual_seed(0)
-    network = Network(Size(compared=8, width=32, hidden=32, head=40))
+    network = Network(Size(width=32, hidden=32, head=40))
     for block in network.blocks:
         torch.nn.init.normal_(block.project.weight, std=0.1)
     torch.nn.init.normal_(network.output.weight, std=0.3)
-    evidence = recognizer.judge.evidence(reading_of(recognizer, spoken("4"), spoken("18")), 8)
+    evidence = recognizer.judge.evidence(reading_of(recognizer, spoken("4"), spoken("18")))
     inputs = evidence.frames.rows, evidence.frames.bounds, *evidence[1:]
     expected = network(*map(torch.from_numpy, inputs)).sigmoid().detach().numpy()
     beliefs = network.converted()(evidence)

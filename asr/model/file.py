@@ -129,7 +129,7 @@ def _model(saved: Saved) -> Model:
         front_end=front_end,
         hmms=WordModels(topology, family, emissions, handicaps),
         costs=saved.record("costs", Costs),
-        verifier=Verifier.load(saved.part("verifier"), front_end.dimensions),
+        verifier=Verifier.load(saved.part("verifier")),
         threshold=saved.number("threshold", Fraction),
         chain_takes=saved.array("chain_takes", np.float64, len(topology), 2, low=0, high=1e12),
         summary=_summary(saved.part("summary"), len(words)),

@@ -72,12 +72,11 @@ class Judge:
         shifts = clips.bounds[:-1] - firsts
         return self.read(clips, np.column_stack([starts + shifts, ends + shifts]), words)
 
-    def evidence(self, reading: Reading, compared: int) -> Evidence:
-        return Evidence.of(reading, self._profile, self.model.front_end, compared)
+    def evidence(self, reading: Reading) -> Evidence:
+        return Evidence.of(reading, self._profile, self.model.front_end)
 
     def verify(self, reading: Reading) -> Beliefs:
-        verifier = self.model.verifier
-        return verifier(self.evidence(reading, verifier.compared))
+        return self.model.verifier(self.evidence(reading))
 
     def clips(self, spectra: Packed, forward: bool) -> list[Verdict]:
         """Each clip as one word, with nothing else said in it."""

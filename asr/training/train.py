@@ -108,7 +108,7 @@ def fit(
         front_end=front_end,
         hmms=trained.models,
         costs=recipe.costs,
-        verifier=Verifier.load(shipped_verifier(recipe.verifier), front_end.dimensions),
+        verifier=Verifier.load(shipped_verifier(recipe.verifier)),
         threshold=LIKELY if settings.rejection else 0.0,
         chain_takes=take_counts(examples.by_chain),
         summary=training_set.summary(trained.history),

@@ -16,8 +16,7 @@ from asr.features import Framing, FrontEnd
 from asr.jit import columns, kernel, lanes, select, subroutine, unordered_add, unordered_max
 from asr.util.arrays import Array, Packed, bounds_of
 
-# How many numbers there are for a frame, besides those for each compared dimension; for a segment.
-PER_FRAME, PER_DIMENSION, PER_SEGMENT = 24, 3, 19
+PER_FRAME, PER_SEGMENT = 24, 19  # numbers
 _STREAMS = 3
 _ONSET_STATES = 6  # what a false start repeats
 _CROWD = 20.0  # log likelihood; states further behind the best all count as this far
@@ -64,16 +63,15 @@ class Profile(NamedTuple):
 class Evidence(NamedTuple):
     """The segments are the words, then the gap before each, then the gap that ends each clip."""
 
-    frames: Packed  # (frames, PER_FRAME + PER_DIMENSION * compared) float32
+    frames: Packed  # (frames, PER_FRAME) float32
     segments: Array  # (segments, 3) each one's first and after-last row, and its clip
     summaries: Array  # (segments, PER_SEGMENT) float32
 
     @classmethod
-    def of(cls, reading: Reading, profile: Profile, front_end: FrontEnd, compared: int) -> Self:
-        """The first `compared` dimensions of each frame are set beside those of its state."""
+    def of(cls, reading: Reading, profile: Profile, front_end: FrontEnd) -> Self:
         (features, table, levels), path, loop, spans, words, scores, offered = reading
         vectors, bounds = features.vectors.rows, features.vectors.bounds
-        rows = np.empty((len(path), PER_FRAME + PER_DIMENSION * compared), np.float32)
+        rows = np.empty((len(path), PER_FRAME), np.float32)
         segments = _segments(path, spans, bounds)
         _match(table, path, loop, segments, bounds, profile.chains, profile.facts, rows)
         heard = features.activity, features.strength, front_end.speech(vectors)
@@ -198,8 +196,10 @@ def _nearest(x: Array, means: Array, first: int, last: int) -> int:
 def _likeness(
     vectors: Array, path: Array, means: Array, bounds: Array, streams: Array, out: Array
 ) -> None:
-    """Columns 18 on: each frame against its state's nearest mean, by stream and by dimension."""
-    compared = (out.shape[1] - PER_FRAME) // PER_DIMENSION
+    """Columns 18 on: each frame against its state's nearest mean, by stream.
+
+    A network that is told of single dimensions learns its corpora's sounds, and does worse on others.
+    """
     for t in range(len(path)):
         state = path[t]
         inside = np.float32(state != BACKGROUND)
@@ -213,14 +213,6 @@ def _likeness(
                 xm = unordered_add(xm, x[j] * mean[j])
             out[t, 18 + k] = inside * xm / math.sqrt(xx * mm)
             out[t, 21 + k] = inside * 2 * mm / (xx + mm)
-            # The weight of a stream differs from model to model, and must not show.
-            unit = np.float32(math.sqrt(len(x) / (xx + (mm if inside else xx) + 1)))
-            heard = out[t, PER_FRAME + streams[k] :]
-            differences, squares = heard[compared:], heard[2 * compared :]
-            for j in range(min(len(x), compared - streams[k])):
-                heard[j] = unit * x[j]
-                differences[j] = difference = inside * unit * (x[j] - mean[j])
-                squares[j] = difference * difference
 
 
 @kernel

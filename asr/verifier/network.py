@@ -6,7 +6,7 @@ need not wait for more, and gives a word the same verdict as a clip does.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from asr.features.encoder import Dense, Trunk
 from asr.jit import columns, kernel, select
 from asr.util.arrays import Array
 from asr.util.container import shipped, unpack
-from asr.util.saved import Range, Saved, Tree
-from asr.verifier.evidence import PER_DIMENSION, PER_FRAME, PER_SEGMENT, Evidence
+from asr.util.saved import Saved, Tree
+from asr.verifier.evidence import PER_FRAME, PER_SEGMENT, Evidence
 
 BEFORE, AFTER = 30, 6  # frames around a segment that are pooled for it
 CONTEXT = 60  # frames before a word that its verdict depends on, through the convolutions too
 POOLS, EPSILON = 6, 1e-5
-ANY_FRONT_END = "verifier.safetensors"  # the file of the one that compares no dimensions
+ANY_FRONT_END = (
+    "verifier.safetensors"  # the file of the one that was fitted for no single front end
+)
 
 
 class Beliefs(NamedTuple):
@@ -36,21 +38,19 @@ class Beliefs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    compared: int  # dimensions that it reads one by one, if it was fitted for one encoder; or 0
     trunk: Trunk
     hidden: Dense
     output: Dense
 
     @classmethod
-    def load(cls, saved: Saved, dimensions: int) -> Self:
-        compared = saved.number("compared", Annotated[int, Range(0, dimensions)])
-        trunk = Trunk.load(saved, PER_FRAME + PER_DIMENSION * compared)
+    def load(cls, saved: Saved) -> Self:
+        trunk = Trunk.load(saved, PER_FRAME)
         hidden = Dense.load(saved.part("hidden"), POOLS * trunk.width + PER_SEGMENT)
-        return cls(compared, trunk, hidden, Dense.load(saved.part("output"), len(hidden.bias), 3))
+        return cls(trunk, hidden, Dense.load(saved.part("output"), len(hidden.bias), 3))
 
     def saved(self) -> Tree:
         layers = {"hidden": self.hidden.saved(), "output": self.output.saved()}
-        return {"compared": self.compared} | self.trunk.saved() | layers
+        return self.trunk.saved() | layers
 
     def __call__(self, evidence: Evidence) -> Beliefs:
         frames, segments, summaries = evidence

@@ -1,7 +1,7 @@
 """Fit the verifiers: `python scripts/verifier/build.py WORK [encoder] [any]`.
 
 WORK is the folder in which scripts/encoder/build.py has aligned the corpora. The trials are kept
-there too (8 GB), and a second run carries on from them.
+there too (2 GB), and a second run carries on from them.
 """
 
 import multiprocessing
@@ -41,13 +41,13 @@ EARLIER = Path(__file__).parents[2] / "tests/fixtures/v2-gmm-learned.asr"
 VERIFIERS = {
     "encoder": (
         learned.FILE,
-        Size(compared=88, width=64, hidden=64, head=96),
+        Size(width=64, hidden=64, head=96),
         80,
         {"learned gmm": 0.94, "learned discrete": 0.03, "learned semicontinuous": 0.03},
     ),
     "any": (
         ANY_FRONT_END,
-        Size(compared=0, width=32, hidden=32, head=48),
+        Size(width=32, hidden=32, head=48),
         24,
         {"mfcc gmm": 0.42, "mfcc discrete": 0.08, "mfcc semicontinuous": 0.06, "lpc gmm": 0.08}
         | {"lpc discrete": 0.03, "textbook discrete": 0.04, "earlier gmm": 0.29},
@@ -75,7 +75,7 @@ def trained(data: list, kind: str) -> asr.Recognizer:
 
 
 def trials_of(work: Path, name: str, held_out: bool, seed: int) -> list[Trial]:
-    _, size, _, kinds = VERIFIERS[name]
+    *_, kinds = VERIFIERS[name]
     episode = Episode(world(work), seed, held_out)
     kind = str(np.random.default_rng(seed).choice(list(kinds), p=list(kinds.values())))
     if not (episode.words and episode.words.terms):
@@ -84,7 +84,7 @@ def trials_of(work: Path, name: str, held_out: bool, seed: int) -> list[Trial]:
         recognizer = trained(episode.data(), kind)
     except AsrError:  # a word has no usable take, or espeak-ng cannot read it
         return []
-    return episode.heard(recognizer, size.compared, kind)
+    return episode.heard(recognizer, kind)
 
 
 def make(work: Path, name: str, path: Path) -> None:

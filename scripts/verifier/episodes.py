@@ -27,7 +27,7 @@ from asr.live.frame_stream import FrameStream
 from asr.recognizer.sentences import SentenceJudge
 from asr.util.output import write_atomically
 
-WORDS, PHRASES, SYLLABLES = (0.72, 0.1, 0.09, 0.09), (0.35, 0.25, 0.15, 0.15, 0.1), (0.2, 0.6, 0.2)
+WORDS, PHRASES, SYLLABLES = (0.6, 0.1, 0.13, 0.17), (0.35, 0.25, 0.15, 0.15, 0.1), (0.2, 0.6, 0.2)
 
 
 class Source(NamedTuple):
@@ -75,7 +75,7 @@ ASKED = {"count": 0.25, "any": 0.2, "text": 0.25, "short": 0.1, "long": 0.04}
 ASKED |= {"less": 0.07, "more": 0.03, "changed": 0.06}
 ASKED_OF_SENTENCES = {"count": 0.06, "any": 0.06, "text": 0.66, "short": 0.04}
 ASKED_OF_SENTENCES |= {"less": 0.06, "more": 0.04, "changed": 0.08}
-SPOTTED_ROWS_SHARE = 0.15
+SPOTTED_ROWS_SHARE, UNRELATED_SHARE = 0.15, 0.2  # the second are talk, in place of the row
 SIZES = {1: 0.17, 2: 0.12, 3: 0.19, 5: 0.3, 8: 0.15, 12: 0.055, 25: 0.015}
 TAKES = {1: 0.07, 2: 0.08, 3: 0.2, 5: 0.43, 10: 0.1, 20: 0.07, 50: 0.03, 250: 0.02}
 NARROW_SHARE, FILLER_SHARE, ROUGH_TAKES_SHARE = 0.35, 0.1, 0.15
@@ -159,8 +159,8 @@ class Episode:
                 add(take, UNKNOWN)
         return data
 
-    def heard(self, recognizer: asr.Recognizer, compared: int, name: str) -> list[Trial]:
-        self._judge, self._compared = recognizer.judge, compared
+    def heard(self, recognizer: asr.Recognizer, name: str) -> list[Trial]:
+        self._judge = recognizer.judge
         self._tags = self.words.group.name, name
         # Training takes longer than hearing, and a large model's much longer.
         self._times = min(2 + round(sum(recognizer.summary.takes) / 100), 7)
@@ -189,7 +189,7 @@ class Episode:
     def _trials(self, reading, origins, speeches, tags) -> Iterator[Trial]:
         model = self._judge.model
         return trials(
-            self._judge.evidence(reading, self._compared),
+            self._judge.evidence(reading),
             [model.words[word] for word in reading.words],
             origins,
             RATE * model.front_end.analyzer.framing.hop_seconds,
@@ -259,6 +259,9 @@ class Episode:
                 "changed": [*row[:at], other, *row[at + 1 :]],
             }.get(asked, row)
             grammar = grammar() if grammar else SentenceJudge(self._judge, self._around(text))
+            if rng.random() < UNRELATED_SHARE:
+                seconds = rng.uniform(0.5, 1.5) * len(speech.samples) / RATE
+                speech, asked, odd = say.talk(seconds), "unrelated", ""
             speech = say.placed(speech, disturbed)
             ((frames, _, origins),) = self._frames([speech], model.hmms.topology.pauses.activity)
             if found := grammar.read(frames):
@@ -270,7 +273,7 @@ class Episode:
     def _around(self, text: list[int]) -> Graph:
         """A grammar that allows the text, and as a rule a few other words in some of its places."""
         rng, n_words = self._rng, len(self._judge.model.words)
-        others = rng.poisson(rng.choice([0, 0.5, 2]), len(text))
+        others = rng.poisson(rng.choice([0, 0.5, 2, 6]), len(text))
         arcs = [
             WordArc(at, at + 1, one)
             for at, word in enumerate(text)

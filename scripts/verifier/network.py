@@ -11,14 +11,13 @@ from torch import Tensor, nn
 
 from asr.features.encoder import Trunk
 from asr.verifier import Verifier
-from asr.verifier.evidence import PER_DIMENSION, PER_FRAME, PER_SEGMENT
+from asr.verifier.evidence import PER_FRAME, PER_SEGMENT
 from asr.verifier.network import AFTER, BEFORE, POOLS, pooled
 
 DILATIONS = 1, 2, 4  # with five taps, they reach as far back as CONTEXT allows
 
 
 class Size(NamedTuple):
-    compared: int
     width: int
     hidden: int  # in each block
     head: int
@@ -27,9 +26,9 @@ class Size(NamedTuple):
 class Network(nn.Module):
     def __init__(self, size: Size) -> None:
         super().__init__()
-        self.compared, shape = size.compared, Shape(size.width, size.hidden)
-        self.embed = nn.Linear(PER_FRAME + PER_DIMENSION * size.compared, size.width)
-        self.embed.weight.data[:, :PER_FRAME].normal_(0, 0.3)
+        shape = Shape(size.width, size.hidden)
+        self.embed = nn.Linear(PER_FRAME, size.width)
+        self.embed.weight.data.normal_(0, 0.3)
         self.blocks = nn.ModuleList(Block(shape, dilation, 0) for dilation in DILATIONS)
         self.hidden = nn.Linear(POOLS * size.width + PER_SEGMENT, size.head)
         self.hidden.weight.data[:, -PER_SEGMENT:].normal_(0, 0.2)
@@ -48,7 +47,7 @@ class Network(nn.Module):
 
     def converted(self) -> Verifier:
         trunk = Trunk(dense(self.embed), tuple(map(block_of, self.blocks)))
-        return Verifier(self.compared, trunk, dense(self.hidden), dense(self.output))
+        return Verifier(trunk, dense(self.hidden), dense(self.output))
 
 
 class _Pooled(torch.autograd.Function):

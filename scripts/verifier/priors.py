@@ -39,6 +39,7 @@ def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
     wrong *= OWN_NOISE if (kind, group) == ("noise", "sounds") else 1
     wrong *= OWNER if (voice, scene) == ("own", "clean") else 1
     wrong *= INCOMPLETE if kind in INCOMPLETE_KINDS else 1
+    wrong *= LONG["talk"] if kind == "unrelated" else 1
     right = FAMILY if (voice, scene) == ("family", "clean") else 1
     right *= SENTENCE if voice == "sentences" and how in WHOLE else 1
     many = trial.words == 1 and trial.summaries[0, TAKES] > np.log1p(MANY_TAKES * 0.8) / 3

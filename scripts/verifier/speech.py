@@ -62,11 +62,13 @@ def cut(tokens: Tokens, run: Sequence[Token], whole: bool = False) -> Speech:
     return Speech(samples / np.float32(disturb.level(samples)), units)
 
 
-def in_turn(parts: Sequence[Speech], longest: float, rng: np.random.Generator) -> Speech:
-    """Each at a level of its own, with pauses of up to `longest` seconds, but mostly short."""
+def in_turn(
+    parts: Sequence[Speech], longest: float, rng: np.random.Generator, decibels: float = 1.4
+) -> Speech:
+    """At levels that vary so much, with pauses of up to `longest` seconds, but mostly short."""
     pieces = []
     for part in parts:
-        gain = np.float32(10 ** rng.normal(0, 0.07))
+        gain = np.float32(10 ** rng.normal(0, decibels / 20))
         pieces += [pause(longest * rng.random() ** 2), part._replace(samples=gain * part.samples)]
     return joined(*pieces[1:])
 

@@ -124,7 +124,7 @@ class Utterances:
         """As it is recorded: trimmed or with time around it, and in a quiet room or in a scene."""
         rng = self._rng
         if least_pause or rng.random() < (0.85 if disturbed else 0.5):
-            ends = np.maximum(rng.uniform(0, rng.choice([0.25, 0.5, 1.0]), 2), least_pause)
+            ends = np.maximum(rng.uniform(0, rng.choice([0.25, 0.5, 1.0, 2.0]), 2), least_pause)
             ends *= 6 if not least_pause and rng.random() < 0.015 else 1
             speech = joined(pause(ends[0]), speech, pause(ends[1]))
         if rng.random() < KNOCK_SHARE:

@@ -22,6 +22,7 @@ MANY_TAKES = 50
 UNLIKE_SHARE, MICROPHONES_SHARE = 0.2, 0.5
 TRIMMED_SHARE, TRIMMED_DECIBELS = 0.3, (12, 32)  # of the episodes; under each word's peak
 SENTENCE_WORDS, SENTENCE_TAKES = (4, 13), 10
+STRESS_DECIBELS = 3.0  # by which the words of a phrase differ
 NEAR_SHARE = 0.15  # of the terms: they differ from another in one word
 
 
@@ -192,7 +193,7 @@ class Vocabulary:
         if self._trimmed:
             usual = np.random.default_rng(setup).uniform(*TRIMMED_DECIBELS)
             parts = [trimmed(one, max(self._rng.normal(usual, 3), 6)) for one in parts]
-        speech = in_turn(parts, self._longest_pause, self._rng)
+        speech = in_turn(parts, self._longest_pause, self._rng, STRESS_DECIBELS)
         return through(speech, setup) if self._microphones else speech
 
     def _suits(self, key: str) -> bool:
