@@ -198,7 +198,7 @@ def _likeness(
 ) -> None:
     """Columns 18 on: each frame against its state's nearest mean, by stream.
 
-    A network that is told of single dimensions learns its corpora's sounds, and does worse on others.
+    Told of single dimensions, the network learns its corpora's sounds, and does worse on others.
     """
     for t in range(len(path)):
         state = path[t]
