@@ -182,12 +182,12 @@ def test_a_wrong_choice_is_a_wrong_command_line(cli):
 
 
 def test_json_is_utf_8_in_any_locale_and_inert(tmp_path):
-    words = {"éteins": [TEST / "1_m3_0.wav"], "\u202eup\x9b": [TEST / "2_m3_0.wav"]}
+    words = {"éteins": [TEST / "1_m3_0.wav"], "\x1bup\x9b": [TEST / "2_m3_0.wav"]}
     asr.train(words).save(tmp_path / "m")
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = run_asr("recognize", *words["éteins"], "-m", tmp_path / "m", "--json", env=ascii_only)
     assert '"word": "éteins"'.encode() in done.stdout
-    assert rb"\u202eup\u009b" in done.stdout
+    assert rb"\u001bup\u009b" in done.stdout
 
 
 def test_adapt_does_not_write_over_its_model(cli, model_path):

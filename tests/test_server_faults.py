@@ -16,7 +16,6 @@ from test_server_guards import TAKE, head, raw, upgrade
 from test_wyoming import audio, exchange
 from wyoming.asr import Transcript
 from wyoming.audio import AudioChunk, AudioStop
-from wyoming.error import Error
 
 import asr
 from asr.model import file as model_file
@@ -117,7 +116,7 @@ def test_a_request_never_opens_a_grammar_file(client, tmp_path, monkeypatch):
 def test_wyoming_takes_a_minute_at_its_highest_rate(client):
     second = AudioChunk(Limits.stream_rate, 1, 1, b"\x80" * Limits.stream_rate)
     assert Transcript.is_type(exchange(client, *[second] * 60, AudioStop())[0].type)
-    assert "at most 60 s" in Error.from_event(*exchange(client, *[second] * 61)).text
+    assert Transcript.from_event(*exchange(client, *[second] * 61)).text == ""
 
 
 def interrupted(monkeypatch, first, second):

@@ -113,9 +113,9 @@ def test_another_text_or_language_replaces_the_sound(tmp_path, caplog, text, lan
     assert contents(folders.trash / removal.name / "2") | {"take01.wav": real} == before
     assert "moved 3 earlier synthesized takes of '2'" in caplog.text
 
-    folders.restore(removal.name)  # under other numbers, and still known for what they say
-    assert asr.synthesize(tmp_path, {"2": text}, language, takes=2) == []
-    assert len(folders.takes("2")) == 3
+    folders.restore(removal.name)  # they change places, and are still known for what they say
+    assert contents(tmp_path / "2") == before
+    assert asr.synthesize(tmp_path, {"2": "two"}, takes=3) == []
 
 
 @needs_espeak

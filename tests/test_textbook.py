@@ -106,7 +106,7 @@ def test_exporting_features(cli, tmp_path):
         assert np.array_equal(read(tmp_path / name), expected)
     asr.train(few(), textbook=True).save(tmp_path / "m")
     cli("features", DIGITS / "test", "-o", tmp_path / "all", "-m", tmp_path / "m")
-    assert len(list((tmp_path / "all").iterdir())) == 3 * 60
+    assert len(list((tmp_path / "all").iterdir())) == 4 * 60
     assert np.array_equal(
         np.load(tmp_path / "all" / "7_m3_0.states.npy"),
         asr.load(tmp_path / "m").analyze(wav).states,

@@ -7,7 +7,7 @@ import asr
 from asr.audio import Clip
 from asr.corpus import read_corpus
 from asr.model import file as model_file
-from asr.util.container import shipped
+from asr.util.container import pack, shipped, unpack
 from asr.util.errors import CorpusError, SettingsError
 
 FAMILIES = ["gmm", "semicontinuous", "discrete"]
@@ -114,7 +114,9 @@ def test_unusable_takes_are_named_and_left_out(tmp_path, caplog, rng):
     soundfile.write(tmp_path / "mute.wav", np.zeros(8000), 8000)
     soundfile.write(tmp_path / "hiss.wav", rng.normal(0, 0.01, 16000), 8000)
     bad = [(tmp_path / f"{name}.wav", "0", "m1") for name in ("broken", "mute", "hiss", "gone")]
-    assert to_bytes(asr.train(few() + bad)) == to_bytes(asr.train(few()))
+    with_bad, without = (unpack(to_bytes(asr.train(few() + more))) for more in (bad, []))
+    assert with_bad.pop("summary.digest") != without.pop("summary.digest")  # it counts all files
+    assert pack(with_bad) == pack(without)
     assert all(path.name in caplog.text for path, _, _ in bad)
     with pytest.raises(CorpusError, match=r"no usable take of the word lost .*mute\.wav"):
         asr.train([*few(), (tmp_path / "mute.wav", "lost")])

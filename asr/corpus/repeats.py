@@ -72,10 +72,11 @@ def _is_same(one: Encoded, other: Encoded) -> bool:
 
 
 def _is_start(one: Encoded, other: Encoded) -> bool:
-    """Whether it is shorter, and clearly more like the other's beginning than like all of it."""
+    """Whether it is shorter, and like the other's beginning but not like all of it."""
     part, whole = (encoded.within(_QUIET_DECIBELS) for encoded in (one, other))
-    shorter = len(part) < _LEAST_SHARE * len(whole)
-    return shorter and likeness(part, whole[: len(part)]) > likeness(part, whole) + CLEAR_LEAD
+    if len(part) >= _LEAST_SHARE * len(whole):
+        return False
+    return likeness(part, whole) < min(likeness(part, whole[: len(part)]) - CLEAR_LEAD, _ALIKE)
 
 
 def _holds(one: Encoded, other: Encoded) -> bool:

@@ -20,7 +20,7 @@ from asr.util.errors import CorpusError
 from asr.util.text import printable
 
 
-class Take(NamedTuple):
+class ListedTake(NamedTuple):
     identity: str
     name: str
     path: Path
@@ -30,7 +30,7 @@ class Word(NamedTuple):
     identity: str
     word: str  # as it is shown
     label: str  # as it is trained
-    takes: list[Take]
+    takes: list[ListedTake]
 
 
 Listing = list[Word]
@@ -59,7 +59,7 @@ class _Content:
 class Catalog:
     def __init__(self, folders: WordFolders) -> None:
         self.folders, self._lock = folders, threading.Lock()
-        self._contents: dict[Take, _Content] = {}
+        self._contents: dict[ListedTake, _Content] = {}
 
     def listing(self) -> Listing:
         words = []
@@ -69,12 +69,12 @@ class Catalog:
                 takes = []
                 for name, path in takes_in(folder).items():
                     with suppress(FileNotFoundError):
-                        takes.append(Take(take_identity(path), name, path))
+                        takes.append(ListedTake(take_identity(path), name, path))
                 words.append(Word(word_identity(folder), word, label(word), takes))
         return words
 
     def described(self, listing: Listing) -> schemas.Folder:
-        def described(take: Take) -> schemas.Take:
+        def described(take: ListedTake) -> schemas.Take:
             made, title = is_synthesized(take.name), contents[take].title
             return schemas.Take(id=take.identity, name=take.name, title=title, synthesized=made)
 
@@ -105,7 +105,7 @@ class Catalog:
                 if one.fingerprint is not None
             )
 
-    def _contents_of(self, listing: Listing) -> dict[Take, _Content]:
+    def _contents_of(self, listing: Listing) -> dict[ListedTake, _Content]:
         self._contents = {
             take: self._contents.get(take) or _Content(take.path, one.label)
             for one in listing

@@ -20,9 +20,7 @@ from asr.verifier.evidence import PER_FRAME, PER_SEGMENT, Evidence
 BEFORE, AFTER = 30, 6  # frames around a segment that are pooled for it
 CONTEXT = 60  # frames before a word that its verdict depends on, through the convolutions too
 POOLS, EPSILON = 6, 1e-5
-ANY_FRONT_END = (
-    "verifier.safetensors"  # the file of the one that suits them all
-)
+ANY_FRONT_END = "verifier.safetensors"  # the file of the one that suits them all
 
 
 class Beliefs(NamedTuple):

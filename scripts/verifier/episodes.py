@@ -80,7 +80,7 @@ SIZES = {1: 0.17, 2: 0.12, 3: 0.19, 5: 0.3, 8: 0.15, 12: 0.055, 25: 0.015}
 TAKES = {1: 0.07, 2: 0.08, 3: 0.2, 5: 0.43, 10: 0.1, 20: 0.07, 50: 0.03, 250: 0.02}
 NARROW_SHARE, FILLER_SHARE, ROUGH_TAKES_SHARE = 0.35, 0.1, 0.15
 CLIPS, STREAMS, ROWS = 56, 22, 12  # for each model
-TALK_SECONDS, NOISE_SECONDS = 70, 40
+TALK_SECONDS, NOISE_SECONDS, CRIES = 70, 40, 20
 # Most of what the search proposes in those is hopeless. The best are kept, and a few of the rest.
 KEPT_PROPOSALS = 6, 3
 
@@ -314,5 +314,6 @@ class Episode:
         talk = [say.placed(one, rng.random() < 0.2, 0.15) for one in say.long_talk(TALK_SECONDS)]
         noises = [say.noise(rng.uniform(0.5, 4.5)) for _ in range(NOISE_SECONDS * 2 // 7)]
         noises = [say.placed(one, False, 0.3) for one in noises]
-        for kind, parts in (("talk", talk), ("noise", noises)):
+        cries = [say.placed(say.cry(), rng.random() < 0.4, 0.3) for _ in range(CRIES)]
+        for kind, parts in (("talk", talk), ("noise", noises), ("cries", cries)):
             yield from self._spotted(joined(*parts), ("long", kind, "", ""), sampled=True)

@@ -11,14 +11,14 @@ from vocabulary import MANY_TAKES
 DISTURBED = 2.5  # where there is noise, more of what is said is not meant for the model
 # A listener hears far more talk and noise for each word than can be made. Talk matters most to one
 # that wants its words alone.
-LONG, LONG_AND_ALONE = {"talk": 5.0, "noise": 25.0}, 40.0
+LONG, LONG_AND_ALONE = {"talk": 5.0, "noise": 25.0, "cries": 5.0}, 40.0
 OWN_NOISE = 0.02  # if a knock is the word, a household's knocks may well be it
 OWNER = 1.7  # the owner is the one who talks most near a model, and is heard well enough to tell
-INCOMPLETE, INCOMPLETE_KINDS = 2.0, ("partial", "extended", "short", "less")
+INCOMPLETE, INCOMPLETE_KINDS = 3.0, ("short", "less")  # rows that are read with a word left out
 # What is the word counts so many times.
-FAMILY = 5.0  # in a quiet room, others speak to a model mostly in its words
+FAMILY = 7.0  # in a quiet room, others speak to a model mostly in its words
 CORPUS, TAKES = 8.0, 12  # a model of many takes mostly hears its words; their column
-SENTENCE = 6.0  # those who speak to a typed grammar seldom stray from it by just one word
+SENTENCE = 10.0  # those who speak to a typed grammar seldom stray from it by just one word
 ROW = 2.5  # of being alone: what runs into a command is mostly another command
 # Words are put inside talk for the sake of `anywhere`. They are seldom said there.
 IN_TALK, EXTENDED = 0.3, 3.0  # the weights of such a word's not being alone
@@ -47,7 +47,7 @@ def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
     alone = ROW if how == "in a row" else 1
     not_alone = EXTENDED if kind == "extended" else {"in talk": IN_TALK, "long": 10}.get(how, 1)
     each = np.where(trial.labels, [right, alone, 1], [wrong, not_alone, 1])
-    if how == "long" and kind == "talk":
+    if how == "long" and kind != "noise":
         wrong = LONG_AND_ALONE
     elif how not in WHOLE and trial.labels[0, 0]:
         right, wrong = right * alone, right * not_alone

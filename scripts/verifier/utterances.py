@@ -120,6 +120,16 @@ class Utterances:
             return Speech(np.resize(disturb.hiss(rng, 1 << 14), length))
         return Speech(faded(self._scenes.other("music" if kind < 0.13 else "noise", length)))
 
+    def cry(self) -> Speech:
+        """A voice that says nothing, as of a baby or a pet: speech backwards, in any size.
+
+        The encoder has learned the recorded noises, so the search finds few words in those.
+        """
+        rng = self._rng
+        samples = self.talk(rng.uniform(0.1, 0.8)).samples[::-1].copy()
+        samples = disturb.faster(samples, np.exp(rng.uniform(-0.6, 0.8)))
+        return Speech(faded(np.pad(samples, 64)))
+
     def placed(self, speech: Speech, disturbed: bool, least_pause: float = 0) -> Speech:
         """As it is recorded: trimmed or with time around it, and in a quiet room or in a scene."""
         rng = self._rng
