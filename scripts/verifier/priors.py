@@ -17,7 +17,7 @@ OWNER = 1.7  # the owner is the one who talks most near a model, and is heard we
 INCOMPLETE, INCOMPLETE_KINDS = 3.0, ("short", "less")  # rows that are read with a word left out
 # What is the word counts so many times.
 FAMILY = 7.0  # in a quiet room, others speak to a model mostly in its words
-CORPUS, TAKES = 8.0, 12  # a model of many takes mostly hears its words; their column
+CORPUS, TAKES = 6.0, 12  # a model of many takes mostly hears its words; their column
 SENTENCE = 10.0  # those who speak to a typed grammar seldom stray from it by just one word
 ROW = 2.5  # of being alone: what runs into a command is mostly another command
 # Words are put inside talk for the sake of `anywhere`. They are seldom said there.
@@ -51,6 +51,8 @@ def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
         wrong = LONG_AND_ALONE
     elif how not in WHOLE and trial.labels[0, 0]:
         right, wrong = right * alone, right * not_alone
+    if how == "long" and many:  # it is no less often left listening
+        wrong *= CORPUS
     return trial.weight * trial.weights * each, trial.weight * (right if trial.right else wrong)
 
 
