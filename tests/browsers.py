@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -13,6 +14,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from serving import until
 
+# Firefox reports what it has stopped as errors: other sites' requests, and a screenshot's styles.
+_REFUSED = re.compile(
+    "Cross-Origin|Same Origin|establish a connection|interrupted while the page"
+    + "|inline style" * ("ASR_SCREENSHOTS" in os.environ)
+)
 expect.set_options(timeout=20_000)
 
 # Firefox's fake microphone only beeps, so both get this one. It hisses until `speak` is called.
@@ -28,7 +34,7 @@ const playing = (samples, loop) => {
 };
 window.speak = (samples) => playing(samples, false);
 window.microphoneIsOn = () => output?.stream.getTracks()[0].readyState === "live";
-navigator.mediaDevices.getUserMedia = async () => {
+(navigator.mediaDevices ?? {}).getUserMedia = async () => {
     context?.close();
     context = new AudioContext();
     output = context.createMediaStreamDestination();
@@ -71,6 +77,7 @@ def launched(name):
                 "channel": "moz-firefox",
                 "env": os.environ | held.enter_context(_sound_server()),
                 "firefox_user_prefs": {
+                    "browser.download.alwaysOpenPanel": False,
                     "media.autoplay.default": 0,
                     "permissions.default.microphone": 2,
                 },
@@ -84,7 +91,7 @@ def opened(browser, url, microphone=True):
         page, faults = context.new_page(), []
         if microphone:
             page.add_init_script(MICROPHONE)
-        page.on("pageerror", lambda error: faults.append(error))
+        page.on("pageerror", lambda error: _REFUSED.search(error.message) or faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
         page.on(
@@ -93,7 +100,7 @@ def opened(browser, url, microphone=True):
         )
         page.goto(str(url))
         yield page
-        assert faults == []
+        assert faults == [], faults
 
 
 def look(page, name):

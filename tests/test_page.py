@@ -418,7 +418,7 @@ def test_listening_outlives_the_server(browser, tmp_path):
             speak(page, clip("7"))
             button(page, "Stop listening").press("Enter")
             expect(page.locator("#heard strong")).to_have_text(["7", "two"])
-            assert not page.evaluate("microphoneIsOn()")
+            until(lambda: not page.evaluate("microphoneIsOn()"))
             page.get_by_role("link", name="1 Words").click()
             expect(page.get_by_text("This server only listens")).to_be_visible()
             look(page, "no-folder")

@@ -27,7 +27,8 @@ _HEADERS = {
 # What a browser gets in place of an error. It can load nothing else, so it stands alone.
 _LOCKED = (Path(__file__).parent / "page" / "locked.html").read_text(encoding="utf-8")
 _LOCKED_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
+    "frame-ancestors 'none'"
 )
 _COOKIE = f"Max-Age={365 * 24 * 3600}; Path=/; HttpOnly; SameSite=Strict"
 
