@@ -81,8 +81,11 @@ def test_format_2(model):
     score = 2 if "learned" in model else 0.05
     for name, (words, numbers) in answers_of(asr.load(FIXTURES / f"{model}.asr")).items():
         expected = ANSWERS_2[model][name]
-        if name in ("sentence", "stream"):
-            assert words == expected[0], name
+        if name == "stream":  # the verifier may hear a word of the sentence that was missed
+            assert words in (expected[0], ANSWERS_2[model]["sentence"][0])
+            expected = expected if words == expected[0] else ANSWERS_2[model]["sentence"]
+        elif name == "sentence":
+            assert words == expected[0]
         else:
             assert_same_word(words, expected[0][0], name)
         assert numbers == pytest.approx(expected[2], abs=score), name

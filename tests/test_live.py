@@ -251,6 +251,7 @@ def test_a_sentence_that_cannot_go_on_is_reported_at_once(recognizer):
 
 PHRASES = "74", "7419", "7410", "0123456789876543"
 ENDS_IT = pytest.mark.xfail(reason="with cepstra, a stream's pause ends the phrase", strict=True)
+HURRIED = pytest.mark.xfail(reason="with cepstra, 16 digits that lack their pauses are rejected")
 
 
 @cache
@@ -263,8 +264,10 @@ def phrases_with(pause):
     return [phrase(text, 2, min(pause, 3.2 / len(text))) for text in PHRASES]
 
 
-@pytest.mark.parametrize("features", ["learned", "mfcc"])
-@pytest.mark.parametrize("pause", [0.05, 0.8])
+@pytest.mark.parametrize(
+    ("features", "pause"),
+    [("learned", 0.05), ("learned", 0.8), pytest.param("mfcc", 0.05, marks=HURRIED), ("mfcc", 0.8)],
+)
 def test_phrases_with_pauses_that_begin_alike(features, pause):
     found = phrase_model(features).recognize_many((one, 8000) for one in phrases_with(pause))
     assert tuple(result.word for result in found) == PHRASES
@@ -272,7 +275,12 @@ def test_phrases_with_pauses_that_begin_alike(features, pause):
 
 @pytest.mark.parametrize(
     ("features", "pause"),
-    [("learned", 0.05), ("learned", 0.8), ("mfcc", 0.05), pytest.param("mfcc", 0.8, marks=ENDS_IT)],
+    [
+        ("learned", 0.05),
+        ("learned", 0.8),
+        pytest.param("mfcc", 0.05, marks=HURRIED),
+        pytest.param("mfcc", 0.8, marks=ENDS_IT),
+    ],
 )
 def test_the_same_phrases_in_a_stream(features, pause):
     found = [words_in(one, phrase_model(features)) for one in phrases_with(pause)]

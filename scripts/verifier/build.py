@@ -37,22 +37,21 @@ from asr.verifier.network import ANY_FRONT_END
 PART = 25  # episodes in a file
 # The one for any front end also serves the models of format 2 that have the earlier encoder.
 EARLIER = Path(__file__).parents[2] / "tests/fixtures/v2-gmm-learned.asr"
-# For each verifier: its file, its size, the parts to make, and each kind of model with its share.
+# For each verifier: its file, the parts to make, and each kind of model with its share.
 VERIFIERS = {
     "encoder": (
         learned.FILE,
-        Size(width=64, hidden=64, head=96),
-        80,
+        50,
         {"learned gmm": 0.94, "learned discrete": 0.03, "learned semicontinuous": 0.03},
     ),
     "any": (
         ANY_FRONT_END,
-        Size(width=32, hidden=32, head=48),
-        24,
+        16,
         {"mfcc gmm": 0.42, "mfcc discrete": 0.08, "mfcc semicontinuous": 0.06, "lpc gmm": 0.08}
         | {"lpc discrete": 0.03, "textbook discrete": 0.04, "earlier gmm": 0.29},
     ),
 }
+SIZE = Size(width=32, hidden=32, head=48)  # a wider one did no better on held-out speakers
 HELD_OUT_SHARE = 0.1
 
 
@@ -95,7 +94,7 @@ def make(work: Path, name: str, path: Path) -> None:
 
 
 def build(work: Path, name: str) -> None:
-    file, size, parts, _ = VERIFIERS[name]
+    file, parts, _ = VERIFIERS[name]
     # Trials are only good for the encoder that they were heard with.
     folder = work / f"trials-{name}-{zlib.crc32(learned.Learned.at(8000).encoder.output.codes):x}"
     folder.mkdir(exist_ok=True)
@@ -109,7 +108,7 @@ def build(work: Path, name: str) -> None:
     def loaded(paths: list[Path]) -> list[Trial]:
         return [one for path in paths for one in pickle.loads(path.read_bytes())]
 
-    verifier = fitted(loaded(training), size).converted()
+    verifier = fitted(loaded(training), SIZE).converted()
     report(verifier, loaded(held_out))
     others = unpack(shipped(file).read_bytes()).items()
     kept = {key: value for key, value in others if not key.startswith("verifier.")}

@@ -14,11 +14,11 @@ DISTURBED = 2.5  # where there is noise, more of what is said is not meant for t
 LONG, LONG_AND_ALONE = {"talk": 5.0, "noise": 25.0, "cries": 5.0}, 40.0
 OWN_NOISE = 0.02  # if a knock is the word, a household's knocks may well be it
 OWNER = 1.7  # the owner is the one who talks most near a model, and is heard well enough to tell
-ONE_OFF, ONE_OFF_KINDS = 3.0, ("short", "less", "more", "changed")  # rows, wrong by a word
+ONE_OFF, ONE_OFF_KINDS = 3.0, ("short", "less", "more", "changed", "extended")  # wrong by a word
 # What is the word counts so many times.
 FAMILY = 7.0  # in a quiet room, others speak to a model mostly in its words
 CORPUS, TAKES = 6.0, 12  # a model of many takes mostly hears its words; their column
-SENTENCE = 4.0  # those who speak to a typed grammar seldom stray from it by just one word
+SENTENCE = 5.0  # those who speak to a typed grammar seldom stray from it by just one word
 ROW = 2.5  # of being alone: what runs into a command is mostly another command
 # Words are put inside talk for the sake of `anywhere`. They are seldom said there.
 IN_TALK, EXTENDED = 0.3, 3.0  # the weights of such a word's not being alone

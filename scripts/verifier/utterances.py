@@ -9,6 +9,7 @@ from speech import Speech, cut, faded, hesitation, in_turn, joined, pause, stamm
 from tokens import Token
 from vocabulary import Term, Vocabulary
 
+from asr.audio import Clip
 from asr.features.learned import RATE
 
 # How often each is said. These are the priors that the verifier's probabilities rest on.
@@ -116,9 +117,12 @@ class Utterances:
         if kind < 0.04:
             tone = np.sin(np.exp(rng.uniform(np.log(50), np.log(4000))) * np.arange(length) / 2546)
             return Speech(faded(tone[: rng.integers(1000, length + 1)]))
-        if kind < 0.08:
-            return Speech(np.resize(disturb.hiss(rng, 1 << 14), length))
-        return Speech(faded(self._scenes.other("music" if kind < 0.13 else "noise", length)))
+        if kind < 0.2:
+            hiss = np.resize(disturb.hiss(rng, 1 << 14), length)
+            return Speech(
+                Clip(Clip(hiss, RATE).at(rate := rng.choice([8000, RATE])), rate).at(RATE)
+            )
+        return Speech(faded(self._scenes.other("music" if kind < 0.25 else "noise", length)))
 
     def cry(self) -> Speech:
         """A voice that says nothing, as of a baby or a pet: speech backwards, in any size.
