@@ -22,8 +22,9 @@ fsdd: fsdd-data
 fsdd-data: $(VENV)/.has-demo
 	$(BIN)/python scripts/fsdd.py build/fsdd $(if $(FSDD),"$(FSDD)")
 
+# The third process works while the browsers' tests wait for sound.
 test: $(VENV)/.has-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile
 
 # PyInstaller cannot follow an editable install, so this has an environment of its own.
 test-frozen:
