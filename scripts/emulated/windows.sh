@@ -7,10 +7,9 @@ native=$1 work=$(realpath -m "$2") here=$(dirname "$0")
 
 if [ ! -e "$work/installed" ]; then
     micromamba create --quiet --yes --prefix "$work/env" --platform win-64 --channel conda-forge \
-        python=3.11
-    # Wine 8 cannot load a later safetensors.
-    "$native" "$here/install.py" "$work/env/Lib/site-packages" win_amd64 -- \
-        colorama tzdata safetensors==0.4.2
+        python=3.14  # the latest that conda-forge has for Windows
+    "$native" "$here/install.py" "$work/env/Lib/site-packages" 3.14 win_amd64 -- \
+        colorama tzdata
     touch "$work/installed"
 fi
 
