@@ -36,6 +36,7 @@ _SPEEDS, _PITCHES = (125, 190), (30, 70)  # words per minute; of 99
 _ENDINGS = ".", ".", "!", ",", "?"  # each gives another tune
 _ACCENTS = {"en": ["en-us", "en-us", "en-gb", "en-us", "en-gb-x-rp", "en-us-nyc"]}
 _MOST_CHARACTERS = 200
+_ALONE = 2  # takes of each word of a grammar, by which training finds it in the sentences
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ def synthesize(
         language: A name from `espeak-ng --voices`.
         takes: How many synthesized takes each word should have.
         grammar: Also say sentences of this grammar, until each of its words has that many takes in
-            them. They are kept in the folder `_sentences_`. Its words are said as `words` has them.
+            them, and say each word alone twice. These takes are kept in the folder `_sentences_`.
+            The grammar's words are said as `words` has them.
 
     Raises:
         GrammarError: The grammar cannot be read.
@@ -129,9 +131,12 @@ def _sentences(
     graph, words = parse_open(grammar if isinstance(grammar, Grammar) else Grammar(grammar), known)
     spoken = [texts.get(word, word.replace("_", " ")) for word in words]
     list(ordered_map(lambda n: speak(spoken[n], language, 0), {a.word for a in graph.arcs}, None))
+    rows = list(covering(graph, [takes - said[word] for word in words]))
+    new = sorted({word for row in rows for word in row if not said[words[word]]})
+    rows += [[word] for word in new for _ in range(min(takes, _ALONE))]
     return [
         (text, Tags(title_of(words[word] for word in row), _comment(language, text)))
-        for row in covering(graph, [takes - said[word] for word in words])
+        for row in rows
         for text in [" ".join(spoken[word] for word in row)]
     ]
 

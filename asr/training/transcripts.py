@@ -7,6 +7,7 @@ together (Young and others, The HTK Book). These models are small, and serve onl
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,11 @@ _FRAMES_PER_STATE, _STATE_RANGE = 2.0, (3, 40)
 _TRANSITIONS = 0.55, 0.35, 0.1
 
 
+class Guide(NamedTuple):
+    words: Sequence[str]
+    hmms: WordModels
+
+
 def word_bounds(
     spectra: Packed,
     texts: Sequence[Sequence[str]],
@@ -38,7 +44,8 @@ def word_bounds(
 ) -> list[Array | None]:
     """For each take, (words, 2) first and after-last frames; None if its words cannot fit.
 
-    The first guess comes from the `known` model if there is one, and is otherwise an even split.
+    The first guess comes from the `known` model, or else from the takes that hold just one word.
+    Nothing else can show where two words part that always come together.
     """
     # A text that not even the smallest models can fit would cost memory, and mislead the rest.
     needed = least_frames(_STATE_RANGE[0]) * np.array([len(text) for text in texts])
@@ -65,7 +72,8 @@ def _bounds(
     numbers = {word: at for at, word in enumerate(sorted({w for text in texts for w in text}))}
     rows = [[numbers[word] for word in text] for text in texts]
     noise = front_end.extract(noise_clips).vectors
-    bounds = [_first_guess(*pair, known) for pair in zip(takes, texts, strict=True)]
+    guide = Guide(known.words, known.hmms) if known else _guide(takes, texts, front_end, noise)
+    bounds = [_first_guess(*pair, guide) for pair in zip(takes, texts, strict=True)]
     for _ in range(_ROUNDS):
         models = _started(takes, rows, bounds, front_end, noise)
         for _ in range(_ITERATIONS):
@@ -100,7 +108,19 @@ def embedded_step(
     return models.take([]).joined(replace(models, emissions=learned))
 
 
-def _first_guess(take: Features, text: Sequence[str], known: Model | None) -> Array:
+def _guide(
+    takes: Sequence[Features], texts: Sequence[Sequence[str]], front_end: FrontEnd, noise: Packed
+) -> Guide | None:
+    """From the takes of single words, if there are any."""
+    if not (alone := [at for at, text in enumerate(texts) if len(text) == 1]):
+        return None
+    words, rows = np.unique([texts[at] for at in alone], return_inverse=True)
+    bounds = [_first_guess(takes[at], texts[at], None) for at in alone]
+    own = [takes[at] for at in alone]
+    return Guide(words.tolist(), _started(own, rows.tolist(), bounds, front_end, noise))
+
+
+def _first_guess(take: Features, text: Sequence[str], known: Guide | None) -> Array:
     """Words that no model knows share the sound between their neighbours evenly."""
     bounds = np.full((len(text), 2), -1)
     if known and (places := [at for at, word in enumerate(text) if word in known.words]):
