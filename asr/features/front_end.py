@@ -11,9 +11,10 @@ import numpy as np
 from asr.features.features import Features
 from asr.features.sliding import SlidingStream
 from asr.features.spectrum import Analyzer
-from asr.util.arrays import Array, Generator, Packed
+from asr.util.arrays import Array, Generator, Packed, bounds_of
 from asr.util.saved import Saved, Tree
 
+PARTS = 3  # of a vector, in which the verifier compares it with others
 Options = Mapping[str, Any]  # by name; None for a size that the user has not chosen
 
 
@@ -64,6 +65,12 @@ class FrontEnd(ABC):
     def dimensions(self) -> int:
         return sum(self.widths)
 
+    @cached_property
+    def parts(self) -> Array:
+        """(PARTS, 2) each one's first and after-last column. By default they are the streams."""
+        bounds = bounds_of([*self.widths, *[0] * PARTS][:PARTS])
+        return np.column_stack([bounds[:-1], bounds[1:]])
+
     def saved(self) -> Tree:
         """Every array and constant that decides a feature."""
         own = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -93,4 +100,11 @@ class FrontEnd(ABC):
 
     def speech(self, vectors: Array) -> Array:
         """(frames,) float32 from 0 to 1: how much each is speech. Zeros if it cannot tell."""
+        return np.zeros(len(vectors), np.float32)
+
+    def familiarity(self, vectors: Array) -> Array:
+        """(frames,) float32: the cosine to the nearest general sound. Zeros if it knows of none.
+
+        Noise lowers this together with a word's own match, but a wrong sound does not.
+        """
         return np.zeros(len(vectors), np.float32)

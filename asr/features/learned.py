@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from asr.features.features import Features
 from asr.features.front_end import FrontEnd
 from asr.features.general import GeneralSound
 from asr.features.spectrum import Analyzer, Framing, triangles
-from asr.jit import kernel, lanes, unordered_add
+from asr.jit import columns, kernel, lanes, multiply, unordered_add, unordered_max
+from asr.jit.matmul import widened
 from asr.util.arrays import Array, Generator, Packed, bounds_of, runs
 from asr.util.container import shipped, unpack
-from asr.util.saved import Positive, Saved, Tree, require
+from asr.util.saved import Positive, Range, Saved, Tree, require
 
 FILE = "encoder.safetensors"  # in `models/`
 RATE = 16_000  # that encoders are trained at
@@ -37,20 +38,21 @@ class Learned(FrontEnd):
     gains: Array  # (bands,) float32: bring the analyzer's powers to what the encoder knows
     encoder: Encoder
     general: GeneralSound
-    balance: Balance = Balance()
+    balance: Balance
+    pitch_axes: int  # those before the last two say how the pitch moves
 
     @classmethod
     def at(cls, rate: int) -> Self:
-        corners, parts = _shipped()
+        corners, rest = _shipped()
         analyzer, gains = analysis(rate, corners)
-        return cls(analyzer, gains, *parts)
+        return cls(analyzer, gains, *rest)
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
-        analyzer, (encoder, general, balance) = Analyzer.load(saved.part("analyzer")), _parts(saved)
+        analyzer, (encoder, *rest) = Analyzer.load(saved.part("analyzer")), _fields(saved)
         require(analyzer.bands <= encoder.bands, "the encoder does not fit the analyzer")
         gains = saved.array("gains", np.float32, analyzer.bands, low=0, high=1000)
-        return cls(analyzer, gains, encoder, general, balance)
+        return cls(analyzer, gains, encoder, *rest)
 
     def saved(self) -> Tree:
         return super().saved() | {"encoder": self.encoder.saved(), "general": self.general.saved()}
@@ -60,6 +62,13 @@ class Learned(FrontEnd):
         """The direction in two halves, and the cepstra."""
         n = len(self.encoder.output.bias) // STRIDE
         return n // 2, n - n // 2, self.encoder.bypass.shape[1] // STRIDE
+
+    @cached_property
+    def parts(self) -> Array:
+        """The speech sound, the movement of the pitch, and the cepstra."""
+        n = self.dimensions - self.widths[-1]
+        pitch = n + _SILENCE - self.pitch_axes
+        return np.array([(0, pitch), (pitch, n + _SILENCE), (n, self.dimensions)], np.int64)
 
     def extract(self, spectra: Packed) -> Features:
         if not spectra.lengths.all():  # an empty clip gets one silent frame
@@ -105,6 +114,15 @@ class Learned(FrontEnd):
         axes = vectors.T[: -self.widths[-1]]
         return 1 - (axes[_SILENCE] ** 2 + axes[_SOUND] ** 2) / np.float32(self.balance.direction**2)
 
+    def familiarity(self, vectors: Array) -> Array:
+        return _best_cosines(vectors, self._general_sounds)
+
+    @cached_property
+    def _general_sounds(self) -> Array:
+        """(the first part's columns, codewords) unit vectors."""
+        sounds = self.general.codewords[:, : self.parts[0, 1]].T
+        return widened(sounds / (np.linalg.norm(sounds, axis=0) + np.float32(1e-6)))
+
     def _features(self, learned: Array, cepstra: Array, bounds: Array) -> Features:
         vectors = np.empty((len(learned), self.dimensions), np.float32)
         strength, activity = np.empty((2, len(learned)), np.float32)
@@ -141,6 +159,24 @@ def _join(
             vectors[t, n + j] = cepstra[t, j] * share
 
 
+@kernel
+def _best_cosines(vectors: Array, units: Array) -> Array:
+    """(frames,) from 0 to 1, between the vectors' first columns and the (n, others) `units`."""
+    n, best = len(units), np.empty(len(vectors), np.float32)
+    for first in range(0, len(vectors), 48):  # so that the products stay in the cache
+        own = vectors[first : first + 48, :n].copy()
+        products = np.empty((len(own), units.shape[1]), np.float32)
+        multiply(own, units, products)
+        for t in range(len(own)):
+            top, squares = np.float32(0), np.float32(1e-6)
+            for j in columns(units.shape[1]):
+                top = unordered_max(top, products[t, j])
+            for j in columns(n):
+                squares = unordered_add(squares, own[t, j] * own[t, j])
+            best[first + t] = top / math.sqrt(squares)
+    return best
+
+
 class _Stream:
     def __init__(self, front_end: Learned) -> None:
         self._front_end = front_end
@@ -169,17 +205,18 @@ def analysis(rate: int, corners: Array) -> tuple[Analyzer, Array]:
     return analyzer, gains.astype(np.float32)
 
 
-def _parts(saved: Saved) -> tuple[Encoder, GeneralSound, Balance]:
+def _fields(saved: Saved) -> tuple[Encoder, GeneralSound, Balance, int]:
     encoder = Encoder.load(saved.part("encoder"))
     outputs, bypassed = len(encoder.output.bias), encoder.bypass.shape[1]
     fits = outputs % STRIDE == bypassed % STRIDE == 0 and min(outputs, bypassed) > 2 * STRIDE
     require(fits, "the encoder's outputs do not fit")
     general = GeneralSound.load(saved.part("general"), (outputs + bypassed) // STRIDE)
-    return encoder, general, saved.record("balance", Balance)
+    pitch_axes = saved.number("pitch_axes", Annotated[int, Range(0, outputs // STRIDE - 3)])
+    return encoder, general, saved.record("balance", Balance), pitch_axes
 
 
 @cache
-def _shipped() -> tuple[Array, tuple[Encoder, GeneralSound, Balance]]:
-    """The corners of the bands that the encoder was trained on, in Hz; and its parts."""
+def _shipped() -> tuple[Array, tuple[Encoder, GeneralSound, Balance, int]]:
+    """The corners of the bands that the encoder was trained on, in Hz; and the other fields."""
     saved = Saved(unpack(shipped(FILE).read_bytes()))
-    return saved["corners"], _parts(saved)
+    return saved["corners"], _fields(saved)

@@ -14,6 +14,7 @@ import safetensors
 from asr.decoding import Topology
 from asr.decoding.costs import Costs
 from asr.decoding.word_models import WordModels
+from asr.features.front_end import PARTS
 from asr.model.migrations import VERSION, migrated
 from asr.model.model import Model, Summary
 from asr.model.settings import Settings
@@ -61,6 +62,7 @@ def to_bytes(model: Model) -> bytes:
         "handicaps": model.hmms.chain_handicaps,
         "added_chains": model.added_chains,
         "chain_takes": model.chain_takes,
+        "agreement": model.agreement,
         "costs": model.costs,
         "verifier": model.verifier.saved(),
         "threshold": model.threshold,
@@ -117,11 +119,9 @@ def _model(saved: Saved) -> Model:
         **{one.name: chosen[one.name] for one in fields(Settings) if one.name in chosen}
     )
     front_end = plugin(FRONT_ENDS, settings.features).load(saved.part("front_end"))
-    topology, family = (
-        Topology.load(saved.part("topology"), len(words)),
-        settings.family(),
-    )
-    emissions = family.load(saved.part("emissions"), len(topology.transitions), front_end.widths)
+    topology, family = Topology.load(saved.part("topology"), len(words)), settings.family()
+    states = len(topology.transitions)
+    emissions = family.load(saved.part("emissions"), states, front_end.widths)
     handicaps = saved.array("handicaps", np.float64, len(topology), low=0)
     return Model(
         words=tuple(words),
@@ -132,6 +132,7 @@ def _model(saved: Saved) -> Model:
         verifier=Verifier.load(saved.part("verifier")),
         threshold=saved.number("threshold", Fraction),
         chain_takes=saved.array("chain_takes", np.float64, len(topology), 2, low=0, high=1e12),
+        agreement=saved.array("agreement", np.float32, states, PARTS, low=-1, high=1),
         summary=_summary(saved.part("summary"), len(words)),
         fingerprints=saved.array("fingerprints", np.int64, None, low=-np.inf, high=np.inf),
         spellings=spellings,

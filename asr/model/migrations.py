@@ -99,6 +99,7 @@ def _from_version_2(leaves: Leaves) -> Leaves:
         "added_chains": 0,
         "summary": {"digest": 0},
         "chain_takes": np.outer(takes[words], [1 - synthesized, synthesized]),
+        "agreement": np.zeros((len(leaves["topology.transitions"]), 3), np.float32),
         "costs": {name: old[name] for name in costs},
         "verifier": shipped_verifier(ANY_FRONT_END).leaves(),
         "threshold": 0.5 if old["threshold"] else 0.0,
@@ -113,6 +114,7 @@ def _from_version_2(leaves: Leaves) -> Leaves:
             }
             for at in range(depth)
         }
+        tree["front_end.pitch_axes"] = 0
         tree["front_end.encoder"] = {
             "blocks": blocks,
             "embed.input_bytes": 1,

@@ -36,6 +36,8 @@ class Model:
     verifier: Verifier
     threshold: float  # the least confidence that gives a word, by default
     chain_takes: Array  # (chains, 2) how many recorded and synthesized takes each has learned from
+    # (states, parts) float32: the mean cosine between two takes in each; 0 if that is not known
+    agreement: Array
     summary: Summary
     fingerprints: Array  # (takes,) of the training audio
     # Other ways to write the words in grammars and transcripts, such as "oh" for "0".

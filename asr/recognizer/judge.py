@@ -26,7 +26,7 @@ class Judge:
     def __init__(self, model: Model) -> None:
         self.model, self.scorer = model, Scorer(model.hmms)
         self.frames_in = model.front_end.analyzer.frames_in
-        self._profile = Profile.of(model.hmms, model.front_end, model.chain_takes)
+        self._profile = Profile.of(model.hmms, model.front_end, model.chain_takes, model.agreement)
 
     @cached_property
     def loop(self) -> Network:

@@ -36,7 +36,7 @@ _SPEEDS, _PITCHES = (125, 190), (30, 70)  # words per minute; of 99
 _ENDINGS = ".", ".", "!", ",", "?"  # each gives another tune
 _ACCENTS = {"en": ["en-us", "en-us", "en-gb", "en-us", "en-gb-x-rp", "en-us-nyc"]}
 _MOST_CHARACTERS = 200
-_ALONE = 2  # takes of each word of a grammar, by which training finds it in the sentences
+TAKES_ALONE = 2  # of each word of a grammar, by which training finds it in the sentences
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +133,7 @@ def _sentences(
     list(ordered_map(lambda n: speak(spoken[n], language, 0), {a.word for a in graph.arcs}, None))
     rows = list(covering(graph, [takes - said[word] for word in words]))
     new = sorted({word for row in rows for word in row if not said[words[word]]})
-    rows += [[word] for word in new for _ in range(min(takes, _ALONE))]
+    rows += [[word] for word in new for _ in range(min(takes, TAKES_ALONE))]
     return [
         (text, Tags(title_of(words[word] for word in row), _comment(language, text)))
         for row in rows

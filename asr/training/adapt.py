@@ -17,6 +17,7 @@ from asr.decoding.word_models import WordModels
 from asr.model.model import Model, Summary
 from asr.recognizer import Recognizer
 from asr.training import sizing
+from asr.training.agreement import agreement
 from asr.training.batch import FOLDS, Batch, take_counts
 from asr.training.baum_welch import Trained, baum_welch
 from asr.training.chains import Label, owners_of
@@ -78,6 +79,7 @@ def adapt(
     added = _voice(model, sources, examples, rng, jobs, progress)
     labels, by_fold = _labels(model, sources), [added] * FOLDS
     counts = model.chain_takes[sources] + take_counts(examples)
+    alike = [model.agreement[old.topology.states(sources)]]
     if new := [label for label in by_label if label.word not in model.words]:
         plan, own = sizing.plan(training_set, new, model.settings), [by_label[one] for one in new]
         trained = baum_welch(start_chains(old, plan, own, jobs), plan, jobs, progress)
@@ -85,6 +87,7 @@ def adapt(
         added = added.joined(trained.models)
         labels, examples = labels + [label.word for label in new], examples + own
         counts = np.vstack([counts, take_counts(own)])
+        alike.append(agreement(trained.models, own, model.front_end, jobs)[1:])
 
     kept = _kept(model, labels, examples)
     if not _covers(training_set.labels, model.words):
@@ -97,6 +100,7 @@ def adapt(
         hmms=replace(hmms, topology=replace(hmms.topology, words=owners_of(labels, words))),
         added_chains=model.added_chains + len(hmms.topology) - len(old.topology),
         chain_takes=np.vstack([model.chain_takes[kept], counts]),
+        agreement=np.vstack([model.agreement[np.r_[0, old.topology.states(kept)]], *alike]),
         summary=_summed(model, training_set, words),
         fingerprints=np.union1d(model.fingerprints, training_set.fingerprints),
     )

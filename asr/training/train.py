@@ -12,6 +12,7 @@ from asr.model.settings import Settings
 from asr.recognizer import Recognizer
 from asr.recognizer.result import LIKELY
 from asr.training import sizing
+from asr.training.agreement import agreement
 from asr.training.batch import Batch, take_counts
 from asr.training.baum_welch import Trained, baum_welch
 from asr.training.discriminate import discriminate
@@ -111,6 +112,7 @@ def fit(
         verifier=Verifier.load(shipped_verifier(recipe.verifier)),
         threshold=LIKELY if settings.rejection else 0.0,
         chain_takes=take_counts(examples.by_chain),
+        agreement=agreement(trained.models, examples.by_chain, front_end, jobs),
         summary=training_set.summary(trained.history),
         fingerprints=training_set.fingerprints,
     )

@@ -10,14 +10,14 @@ import numpy as np
 
 from asr.decoding import BACKGROUND, FILLER
 from asr.decoding.frames import Frames
-from asr.decoding.topology import STAY
-from asr.decoding.word_models import WordModels
-from asr.features import Framing, FrontEnd
+from asr.features import FrontEnd
+from asr.features.front_end import PARTS
 from asr.jit import columns, kernel, lanes, select, subroutine, unordered_add, unordered_max
-from asr.util.arrays import Array, Packed, bounds_of
+from asr.util.arrays import Array, Packed
+from asr.verifier.profile import Profile
 
-PER_FRAME, PER_SEGMENT = 24, 19  # numbers
-_STREAMS = 3
+PER_FRAME, PER_SEGMENT = 34, 22  # numbers
+WEIGHT = 33  # the column that says how much a frame counts in its word
 _ONSET_STATES = 6  # what a false start repeats
 _CROWD = 20.0  # log likelihood; states further behind the best all count as this far
 
@@ -34,32 +34,6 @@ class Reading(NamedTuple):
     offered: Array  # the same shape, bool: whether the search could have chosen each one there
 
 
-class Profile(NamedTuple):
-    """What the evidence needs of a model, by emission state."""
-
-    means: Packed  # float32, as `Family.means` gives them
-    streams: Array  # (_STREAMS + 1,) bounds of the features' streams
-    chains: Array  # (states, 3) the word, first state and size of each one's chain
-    facts: Array  # (states, 6) float32: the chance of staying, and five facts of the chain
-    n_words: int
-
-    @classmethod
-    def of(cls, hmms: WordModels, front_end: FrontEnd, takes: Array) -> Self:
-        """`takes` is (chains, 2): how many recorded and synthesized ones each has learned from."""
-        topology, analyzer = hmms.topology, front_end.analyzer
-        found = hmms.family.means(hmms.emissions)
-        means = Packed(np.array(found.rows, np.float32, order="C"), found.bounds)
-        chains = np.column_stack([topology.words, topology.bounds[:-1], topology.sizes])
-        facts = np.empty((len(topology), 5))
-        facts[:, 0], facts[:, 1:3] = topology.lengths, np.log1p(np.minimum(takes, 300)) / 3
-        facts[:, 3] = analyzer.rate < 12_000
-        facts[:, 4] = analyzer.framing.hop_seconds < Framing().hop_seconds
-        by_state = np.column_stack([topology.transitions[:, STAY], facts[topology.chain_of]])
-        streams = bounds_of([*front_end.widths, *[0] * _STREAMS][:_STREAMS])
-        own = chains[topology.chain_of].astype(np.int64)
-        return cls(means, streams, own, by_state.astype(np.float32), topology.n_words)
-
-
 class Evidence(NamedTuple):
     """The segments are the words, then the gap before each, then the gap that ends each clip."""
 
@@ -71,17 +45,17 @@ class Evidence(NamedTuple):
     def of(cls, reading: Reading, profile: Profile, front_end: FrontEnd) -> Self:
         (features, table, levels), path, loop, spans, words, scores, offered = reading
         vectors, bounds = features.vectors.rows, features.vectors.bounds
-        rows = np.empty((len(path), PER_FRAME), np.float32)
+        rows = np.zeros((len(path), PER_FRAME), np.float32)
         segments = _segments(path, spans, bounds)
         _match(table, path, loop, segments, bounds, profile.chains, profile.facts, rows)
-        heard = features.activity, features.strength, front_end.speech(vectors)
-        _sound(*heard, levels, path, bounds, rows)
-        _likeness(vectors, path, profile.means.rows, profile.means.bounds, profile.streams, rows)
-        return cls(
-            Packed(rows, bounds),
-            segments,
-            _summaries(path, segments, bounds, words, scores, offered, *profile[2:]),
-        )
+        speech, familiarity = front_end.speech(vectors), front_end.familiarity(vectors)
+        _sound(features.activity, features.strength, speech, levels, path, bounds, rows)
+        rows[:, 18] = familiarity
+        means = profile.means
+        model = means.rows, means.bounds, profile.sounds, profile.agreement, front_end.parts
+        steady = _likeness(vectors, path, segments[: len(words)], *model, rows)
+        summaries = _summaries(path, segments, bounds, words, scores, offered, steady, *profile[3:])
+        return cls(Packed(rows, bounds), segments, summaries)
 
 
 @subroutine
@@ -194,25 +168,47 @@ def _nearest(x: Array, means: Array, first: int, last: int) -> int:
 
 @kernel
 def _likeness(
-    vectors: Array, path: Array, means: Array, bounds: Array, streams: Array, out: Array
-) -> None:
-    """Columns 18 on: each frame against its state's nearest mean, by stream.
+    vectors: Array,
+    path: Array,
+    words: Array,
+    means: Array,
+    bounds: Array,
+    sounds: Array,
+    agreement: Array,
+    parts: Array,
+    out: Array,
+) -> Array:
+    """Columns 19 on: each frame of the `words` against its state's nearest mean, by part.
 
     Told of single dimensions, the network learns its corpora's sounds, and does worse on others.
+    Returns (words, PARTS) how steady the difference is. That of a voice or a room is the same all
+    through a word, and that of a wrong sound is not.
     """
-    for t in range(len(path)):
-        state = path[t]
-        inside = np.float32(state != BACKGROUND)
-        last = bounds[state + 1] if inside else bounds[state]
-        nearest = _nearest(vectors[t], means, bounds[state], last)
-        for k in range(_STREAMS):
-            x, mean = vectors[t, streams[k] : streams[k + 1]], means[nearest, streams[k] :]
-            xx, mm, xm = np.float32(1e-6), np.float32(1e-6), np.float32(0)
-            for j in lanes(len(x)):
-                xx, mm = unordered_add(xx, x[j] * x[j]), unordered_add(mm, mean[j] * mean[j])
-                xm = unordered_add(xm, x[j] * mean[j])
-            out[t, 18 + k] = inside * xm / math.sqrt(xx * mm)
-            out[t, 21 + k] = inside * 2 * mm / (xx + mm)
+    steady = np.empty((len(words), PARTS), np.float32)
+    for at in range(len(words)):
+        offset, spread = np.zeros(vectors.shape[1], np.float32), np.full(PARTS, 1e-6)
+        for t in range(words[at, 0], words[at, 1]):
+            state = path[t]
+            nearest = _nearest(vectors[t], means, bounds[state], bounds[state + 1])
+            # Silence matches silence in any word. Where nothing is speech, the sound counts.
+            weight = np.float32(max(out[t, 14], sounds[nearest, 1], 0) + 0.05 * out[t, 12] + 1e-3)
+            out[t, 31:33], out[t, WEIGHT] = sounds[nearest], weight
+            for j in lanes(len(offset)):
+                offset[j] += weight * (vectors[t, j] - means[nearest, j])
+            for k in range(PARTS):
+                x, mean = vectors[t, parts[k, 0] : parts[k, 1]], means[nearest, parts[k, 0] :]
+                xx, mm, xm = np.float32(1e-6), np.float32(1e-6), np.float32(0)
+                for j in lanes(len(x)):
+                    xx, mm = unordered_add(xx, x[j] * x[j]), unordered_add(mm, mean[j] * mean[j])
+                    xm = unordered_add(xm, x[j] * mean[j])
+                squares = max(xx + mm - 2 * xm, 0)
+                spread[k] += weight * math.sqrt(squares)
+                out[t, 19 + k], out[t, 22 + k] = xm / math.sqrt(xx * mm), 2 * mm / (xx + mm)
+                out[t, 25 + k] = _squashed(squares / max(len(x), 1), 0.5)
+                out[t, 28 + k] = agreement[state, k]
+        for k in range(PARTS):
+            steady[at, k] = math.sqrt((offset[parts[k, 0] : parts[k, 1]] ** 2).sum()) / spread[k]
+    return steady
 
 
 @kernel
@@ -223,6 +219,7 @@ def _summaries(
     words: Array,
     scores: Array,
     offered: Array,
+    steady: Array,
     chains: Array,
     facts: Array,
     n_words: int,
@@ -248,6 +245,7 @@ def _summaries(
         out[at, 10], out[at, 11] = _squashed(missing, 3), _squashed(chains[first, 2], 15)
         out[at, 12:16], out[at, 16] = facts[first, 2:], _squashed(counts[segments[at, 2]] - 1, 4)
         out[at, 17], out[at, 18] = _squashed(own - allowed, 10), _squashed(own - allowed, 80)
+        out[at, 19:] = steady[at]
     for at in range(len(segments)):
         start, end, clip = segments[at]
         out[at, 4:] = out[_owner(segments, at, n), 4:]

@@ -131,7 +131,8 @@ def with_enough_bytes(encoder: Encoder, spectra: Packed) -> Encoder:
 def exported(student: Student, spectra: Packed, mixing: Mixing) -> bytes:
     raw = converted(student, np.eye(sum(Heads())))(spectra, GAINS)[0]
     encoder = with_enough_bytes(converted(student, matrix(raw, mixing)), spectra.part(slice(0, 30)))
-    vectors = Learned(ANALYZER, GAINS, encoder, None, mixing.balance).extract(spectra).vectors
+    front_end = Learned(ANALYZER, GAINS, encoder, None, mixing.balance, Heads().contours)
+    vectors = front_end.extract(spectra).vectors
     sample = np.random.default_rng(0).permutation(vectors.rows)[:120_000]
     codebook = lbg(sample, CODEWORDS, tolerance=0.005)
     scales = np.float32(abs(codebook.codewords).max(axis=0) / 127 + 1e-9)
@@ -140,4 +141,4 @@ def exported(student: Student, spectra: Packed, mixing: Mixing) -> bytes:
     parts = {"encoder": encoder.saved(), "general": general.saved(), "balance": mixing.balance}
     # Until one has been fitted for it, it has the verifier that suits any front end.
     parts["verifier"] = shipped_verifier(ANY_FRONT_END).leaves()
-    return pack(dict(flattened(parts | {"corners": CORNERS})))
+    return pack(dict(flattened(parts | {"corners": CORNERS, "pitch_axes": front_end.pitch_axes})))

@@ -83,6 +83,9 @@ def trials_of(work: Path, name: str, held_out: bool, seed: int) -> list[Trial]:
         recognizer = trained(episode.data(), kind)
     except AsrError:  # a word has no usable take, or espeak-ng cannot read it
         return []
+    if kind.startswith("earlier") or (name == "any" and seed % 4 == 0):  # as from an older file
+        model = recognizer.model
+        recognizer = asr.Recognizer(replace(model, agreement=0 * model.agreement))
     return episode.heard(recognizer, kind)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from gather import gathered
 from labels import Trial, trials
-from made import add_sounds, add_synthesized
+from made import add_sounds, add_synthesized, like_voices
 from scenes import Scenes
 from speech import Speech, cut, joined
 from tokens import Tokens
@@ -40,9 +40,7 @@ class Source(NamedTuple):
     strangers: float = 0
     typed: float = 0
     sentences: float = 0
-    runs: float = (
-        0  # the share of the strangers' and the typed whose words are chosen to occur in a row
-    )
+    runs: float = 0  # the share whose words are chosen to occur in a row; for "own", half that
 
 
 VOICES = Source._fields[3:7]
@@ -50,12 +48,12 @@ SOURCES = [
     Source("commands", ("en",), WORDS, 9, 8, 1.5),
     Source("arabic", ("",), WORDS, 0, 6),
     Source("an4", ("en",), WORDS, 11, 6, 1, 0.7, runs=0.5),
-    Source("libri", ("en",), PHRASES, 8, 2, 1.5, 1, runs=0.4),
-    Source("ocean", ("en",), PHRASES, 2, 2, 1, 1, runs=0.3),
-    Source("cv-en", ("en",), (1,), 0, 4, 1.5, 3, runs=0.3),
+    Source("libri", ("en",), PHRASES, 8, 2, 1.5, 2, runs=0.4),
+    Source("ocean", ("en",), PHRASES, 2, 2, 1, 0.5, runs=0.3),
+    Source("cv-en", ("en",), (1,), 0, 4, 1.5, 2, runs=0.3),
     Source("mixed", ("en",), (0.7, 0.2, 0.1), 9, 4, 2),
     Source("cv-fa", ("fa",), PHRASES, 1, 1, 0.3, 0.3),
-    Source("prompts", ("en", "es", "fr", "it", "ru"), PHRASES, 7, 0, 1.5, 0.5, runs=0.3),
+    Source("prompts", ("en", "es", "fr", "it", "ru"), PHRASES, 7, 0, 1.5, 1, runs=0.3),
     Source("cmn", ("cmn",), SYLLABLES, 4),
     Source("cmn last", ("cmn",), SYLLABLES, 8, 0, 1),
     Source("synthesized", ("en",), WORDS, 4, 1),
@@ -80,7 +78,7 @@ SIZES = {1: 0.17, 2: 0.12, 3: 0.19, 5: 0.3, 8: 0.15, 12: 0.055, 25: 0.015}
 TAKES = {1: 0.07, 2: 0.08, 3: 0.2, 5: 0.43, 10: 0.1, 20: 0.07, 50: 0.03, 250: 0.02}
 NARROW_SHARE, FILLER_SHARE, ROUGH_TAKES_SHARE = 0.35, 0.1, 0.15
 CLIPS, STREAMS, ROWS = 56, 22, 12  # for each model
-TALK_SECONDS, NOISE_SECONDS, CRIES = 70, 40, 20
+TALK_SECONDS, NOISES, CRIES = 70, 5, 16
 # Most of what the search proposes in those is hopeless. The best are kept, and a few of the rest.
 KEPT_PROPOSALS = 6, 3
 
@@ -102,6 +100,7 @@ class World:
         talk = [own for at, own in said.items() if len(own) > 3 and corpora[at] != "an4"]
         self.talk = {x: [own for own in talk if own[0].held_out == x] for x in (False, True)}
         self.scenes = {x: Scenes(data, rng, x) for x in (False, True)}
+        self.like_voices = {x: like_voices(own, rng) for x, own in self.scenes.items()}
 
 
 class Episode:
@@ -117,7 +116,7 @@ class Episode:
         size, self._takes = (rng.choice(list(t), p=list(t.values())) for t in (SIZES, TAKES))
         size, self._takes = (7, rng.choice([50, 120, 300])) if self._large else (size, self._takes)
         self.words = Vocabulary(group, voice, self._takes, rng) if group.all else None
-        self._natural = voice == "sentences" or (voice != "own" and rng.random() < source.runs)
+        self._natural = voice == "sentences" or rng.random() < source.runs / (1 + (voice == "own"))
         if self.words and voice == "sentences":
             self.words.choose_sentences(rng.integers(4, 8))
         elif self.words and self._natural:
@@ -126,6 +125,7 @@ class Episode:
             self.words.choose(min(size, 8) if voice == "typed" else size, source.lengths)
         if self.words:
             self._utterances = Utterances(self.words, world.talk[held_out], scenes, rng)
+        self._like_voices = world.like_voices[held_out]
         self._rate = 8000 if rng.random() < NARROW_SHARE else RATE
 
     def data(self) -> list[Utterance]:
@@ -177,14 +177,15 @@ class Episode:
     def _drawn(self, count: int) -> Iterator[tuple]:
         """A term, one who can say it, whether that is disturbed, and tags for those."""
         for _ in range(count * self._times):
-            term, disturbed = (
-                self.words.pick(self.words.terms),
-                self._rng.random() < DISTURBED_SHARE,
-            )
+            term = self.words.pick(self.words.terms)
+            disturbed = self._rng.random() < DISTURBED_SHARE
             if speaker := self._utterances.speaker(term):
-                voice = self.words.voice
-                voice = "family" if voice == "own" and speaker != self.words.owner else voice
-                yield term, speaker, disturbed, (voice, ("clean", "disturbed")[disturbed])
+                scene = "disturbed" if disturbed else "clean"
+                yield term, speaker, disturbed, (self._voice(speaker), scene)
+
+    def _voice(self, speaker: str) -> str:
+        words = self.words
+        return "family" if words.voice == "own" and speaker != words.owner else words.voice
 
     def _trials(self, reading, origins, speeches, tags) -> Iterator[Trial]:
         model = self._judge.model
@@ -229,12 +230,9 @@ class Episode:
         for _, speaker, disturbed, own in self._drawn(ROWS * (3 if runs else len(numbers) > 1)):
             odd = say.choice({"": 0.8, "near": 0.08, "other": 0.08, "stammered": 0.04})
             if runs:
-                run, odd = (
-                    max((words.pick(runs) for _ in range(1 if words.sentences else 5)), key=len)[
-                        :12
-                    ],
-                    "",
-                )
+                tried = [words.pick(runs) for _ in range(1 if words.sentences else 5)]
+                run, odd = max(tried, key=len)[:12], ""
+                own = self._voice(run[0].speaker), own[1]
                 speech, keys = cut(words.group.tokens, run).known(), [one.key for one in run]
             else:
                 terms = [one for one in words.terms if speaker in words.group.speakers(one)]
@@ -312,7 +310,8 @@ class Episode:
     def _long_streams(self) -> Iterator[Trial]:
         say, rng = self._utterances, self._rng
         talk = [say.placed(one, rng.random() < 0.2, 0.15) for one in say.long_talk(TALK_SECONDS)]
-        noises = [say.noise(rng.uniform(0.5, 4.5)) for _ in range(NOISE_SECONDS * 2 // 7)]
+        noises = [say.noise(rng.uniform(0.5, 4.5)) for _ in range(NOISES)]
+        noises += [Speech(self.words.pick(self._like_voices)) for _ in range(2 * NOISES)]
         noises = [say.placed(one, False, 0.3) for one in noises]
         cries = [say.placed(say.cry(), rng.random() < 0.4, 0.3) for _ in range(CRIES)]
         for kind, parts in (("talk", talk), ("noise", noises), ("cries", cries)):

@@ -1,4 +1,4 @@
-"""Tokens that are made, and not recorded: synthesized voices, and claps, knocks and whistles."""
+"""Sound that is made or altered: synthesized voices, claps, knocks, whistles and odd noises."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
+from scenes import Scenes
 from scipy import signal
+from speech import faded
 from tokens import Tokens
 
-from asr.features.learned import RATE
+from asr.features.learned import RATE, Learned
 from asr.parallel import ordered_map
 from asr.recording import espeak
 
@@ -17,6 +19,7 @@ VARIANTS = "m1 m2 m3 m5 m7 f1 f2 f3 f5 klatt klatt3 Annie linda".split()
 WORDS, SYLLABLES, VOICES_OF_A_WORD, TAKES = 100, 30, 3, 6
 PLAYERS, CONTOURS = 30, 5
 DECAYS = 0.003, 0.007, 0.012, 0.025, 0.04  # seconds: from a click to a knock
+NOISES, NOISE_SECONDS, VOICE_FRAMES = 8000, 1.5, 8
 
 
 def add_synthesized(tokens: Tokens, rng: np.random.Generator) -> None:
@@ -72,6 +75,16 @@ def add_sounds(tokens: Tokens, rng: np.random.Generator) -> None:
                 samples += 1e-3 * samples.std() * rng.standard_normal(len(samples))
                 key = 3 * tokens.letter(name)
                 tokens.add(("sounds", ""), key, name, f"p{player}", samples, span.tolist())
+
+
+def like_voices(scenes: Scenes, rng: np.random.Generator) -> list[np.ndarray]:
+    """The tenth of many noises that the encoder most takes for speech. Few others hold a word."""
+    noises = [scenes.other("noise", round(NOISE_SECONDS * RATE)) for _ in range(NOISES)]
+    noises = [faded(one[:: rng.choice([1, -1])]) for one in noises]
+    front_end = Learned.at(RATE)
+    vectors = front_end.extract(front_end.analyzer.clips(noises).powers).vectors
+    most = [np.convolve(front_end.speech(own), np.ones(VOICE_FRAMES)).max() for own in vectors]
+    return [noises[at] for at in np.argsort(most)[-NOISES // 10 :]]
 
 
 def _burst(colour: int, decay: float, rng: np.random.Generator) -> np.ndarray:

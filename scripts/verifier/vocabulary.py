@@ -21,7 +21,7 @@ TYPED_WORDS = 250  # a group's commonest: only they are synthesized
 MANY_TAKES = 50
 UNLIKE_SHARE, MICROPHONES_SHARE = 0.2, 0.5
 TRIMMED_SHARE, TRIMMED_DECIBELS = 0.3, (12, 32)  # of the episodes; under each word's peak
-SENTENCE_WORDS, SENTENCE_TAKES = (4, 13), 10
+SENTENCE_WORDS, SENTENCE_TAKES = (4, 13), 8
 STRESS_DECIBELS = 3.0  # by which the words of a phrase differ
 NEAR_SHARE = 0.15  # of the terms: they differ from another in one word
 
@@ -115,13 +115,17 @@ class Vocabulary:
         self.terms = sorted({(one.key,) for run in self.sentences for one in run})
 
     def typed_sentences(self) -> Iterator[tuple[Term, np.ndarray]]:
-        """Until each word has its takes."""
+        """Until each word has its takes; and then each word alone, as `asr synthesize` has it."""
         takes, first = Counter[str](), self._rng.integers(1000)
         for number, run in enumerate(self.sentences * SENTENCE_TAKES, first):
             if min(takes[one.key] for one in run) < SENTENCE_TAKES:
                 takes.update(keys := tuple(one.key for one in run))
                 text = " ".join(map(self.group.texts.get, keys))
                 yield keys, synthesis.speak(text, self.group.language, number).samples
+        for term in self.terms:
+            for number in self._rng.choice(16, synthesis.TAKES_ALONE, replace=False).tolist():
+                text = self.group.texts[term[0]]
+                yield term, np.float32(_synthesized(text, self.group.language, number))
 
     def has(self, term: Term) -> bool:
         return "".join(term) in map("".join, self.terms)
