@@ -15,7 +15,9 @@ from asr.jit import columns, kernel, select
 from asr.util.arrays import Array
 from asr.util.container import shipped, unpack
 from asr.util.saved import Saved, Tree
-from asr.verifier.evidence import PER_FRAME, PER_SEGMENT, Evidence
+from asr.verifier.evidence import Evidence
+from asr.verifier.frames import PER_FRAME
+from asr.verifier.segments import PER_SEGMENT
 
 BEFORE, AFTER = 30, 6  # frames around a segment that are pooled for it
 CONTEXT = 60  # frames before a word that its verdict depends on, through the convolutions too

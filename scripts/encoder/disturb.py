@@ -40,6 +40,11 @@ def faster(samples: np.ndarray, factor: float) -> np.ndarray:
     return soxr.resample(samples, factor * RATE, RATE, "QQ")
 
 
+def narrowed(samples: np.ndarray) -> np.ndarray:
+    """As if it had been recorded at 8 kHz."""
+    return soxr.resample(soxr.resample(samples, RATE, 8000), 8000, RATE)
+
+
 def colour(hertz: np.ndarray, decibels: float, rng: Generator) -> np.ndarray:
     """Smooth random amplitudes."""
     knots = np.geomspace(60, RATE / 2, 9)

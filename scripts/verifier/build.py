@@ -51,7 +51,7 @@ VERIFIERS = {
         | {"lpc discrete": 0.03, "textbook discrete": 0.04, "earlier gmm": 0.29},
     ),
 }
-SIZE = Size(width=32, hidden=32, head=48)  # a wider one did no better on held-out speakers
+SIZE = Size(width=32, hidden=32, head=64)  # a wider one did no better on held-out speakers
 HELD_OUT_SHARE = 0.1
 
 

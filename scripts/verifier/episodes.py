@@ -47,13 +47,13 @@ VOICES = Source._fields[3:7]
 SOURCES = [
     Source("commands", ("en",), WORDS, 9, 8, 1.5),
     Source("arabic", ("",), WORDS, 0, 6),
-    Source("an4", ("en",), WORDS, 11, 6, 1, 0.7, runs=0.5),
-    Source("libri", ("en",), PHRASES, 8, 2, 1.5, 2, runs=0.4),
+    Source("an4", ("en",), WORDS, 11, 6, 1, 1.5, runs=0.5),
+    Source("libri", ("en",), PHRASES, 8, 2, 1.5, 3.5, runs=0.4),
     Source("ocean", ("en",), PHRASES, 2, 2, 1, 0.5, runs=0.3),
-    Source("cv-en", ("en",), (1,), 0, 4, 1.5, 2, runs=0.3),
+    Source("cv-en", ("en",), (1,), 0, 4, 1.5, 4, runs=0.3),
     Source("mixed", ("en",), (0.7, 0.2, 0.1), 9, 4, 2),
     Source("cv-fa", ("fa",), PHRASES, 1, 1, 0.3, 0.3),
-    Source("prompts", ("en", "es", "fr", "it", "ru"), PHRASES, 7, 0, 1.5, 1, runs=0.3),
+    Source("prompts", ("en", "es", "fr", "it", "ru"), PHRASES, 7, 0, 1.5, 1.5, runs=0.3),
     Source("cmn", ("cmn",), SYLLABLES, 4),
     Source("cmn last", ("cmn",), SYLLABLES, 8, 0, 1),
     Source("synthesized", ("en",), WORDS, 4, 1),
@@ -61,7 +61,7 @@ SOURCES = [
     Source("sounds", ("",), (0.65, 0.25, 0.1), 4),
 ]
 # A model of a whole corpus has hundreds of takes, several chains for a word, and many fillers.
-LARGE_SHARE = 0.06
+LARGE_SHARE = 0.08
 LARGE = [
     Source("commands", ("en",), (1,), 0, 3),
     Source("an4", ("en",), (1,), 0, 5, runs=0.7),

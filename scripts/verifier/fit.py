@@ -35,6 +35,9 @@ def batch_of(trials: Sequence[Trial]) -> tuple[torch.Tensor, ...]:
 def fitted(trials: list[Trial], size: Size, epochs: int = EPOCHS) -> Network:
     torch.manual_seed(0)
     network, rng = Network(size), np.random.default_rng(0)
+    in_words = [one.frames[slice(*one.segments[0])] for one in trials[::20]]
+    network.embed.suit(np.concatenate(in_words), least_deviation=0.4, weights=0.12)
+    network.hidden.suit(np.concatenate([one.summaries for one in trials[::10]]), 0.12, 0.1)
     network.trunk = torch.compile(network.trunk, dynamic=True)
     inner = [layer.weight for block in network.blocks for layer in (block.expand, block.project)]
     inner += [network.embed.weight, network.hidden.weight]

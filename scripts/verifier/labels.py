@@ -12,7 +12,7 @@ from asr.verifier import Evidence
 JOINED = round(0.38 * RATE)  # speech with less of a pause between runs together
 REACH = RATE, JOINED  # before and after a word, within which it matters what runs into it
 WHOLE = "clip", "row", "run"  # the ways of hearing that are no stream
-AFTER_A_MISTAKE = 0.2  # the weight of what follows a wrong word. It cannot save the reading.
+AFTER_A_MISTAKE = 0.2  # the weight of a word after a wrong one. It cannot save the reading.
 
 
 class Trial(NamedTuple):
@@ -73,7 +73,7 @@ def _labelled(spans: np.ndarray, keys: list[str], truth: Sequence[Unit]) -> np.n
         weight = weight if said else AFTER_A_MISTAKE
     for at, (start, end) in enumerate(spans[n:].tolist(), n):
         labels[at, 0] = not any(start <= (one.start + one.end) / 2 < end for one in left)
-        weights[at, 0] = weight
+        weights[at, 0] = weight == 1
     # The times are model-labelled and miss many a short word, but a row's text is sure.
     if n > 1 and "".join(keys) == "".join(one.key for one in truth):
         labels[:, 0], weights[:, 0], labels[:n, 2], weights[:n, 2] = 1, 1, 1, 1

@@ -1,5 +1,6 @@
 """The verifier in PyTorch. `asr.verifier` is the same network in NumPy and numba."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numba
@@ -9,10 +10,11 @@ from export import block_of, dense
 from student import Block, Shape
 from torch import Tensor, nn
 
-from asr.features.encoder import Trunk
+from asr.features.encoder import Dense, Trunk
 from asr.verifier import Verifier
-from asr.verifier.evidence import PER_FRAME, PER_SEGMENT
+from asr.verifier.frames import PER_FRAME
 from asr.verifier.network import AFTER, BEFORE, POOLS, pooled
+from asr.verifier.segments import PER_SEGMENT
 
 DILATIONS = 1, 2, 4  # with five taps, they reach as far back as CONTEXT allows
 
@@ -23,15 +25,36 @@ class Size(NamedTuple):
     head: int
 
 
+class Standardized(nn.Linear):
+    """Its last inputs are first centred and scaled, which speeds up the learning."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.register_buffer("centres", torch.zeros(inputs))
+        self.register_buffer("scales", torch.ones(inputs))
+
+    def suit(self, sample: np.ndarray, least_deviation: float, weights: float) -> None:
+        """To a (rows, n) sample of its last inputs. Their `weights` get that deviation."""
+        sample, last = torch.tensor(sample).float(), slice(-sample.shape[1], None)
+        self.centres[last] = sample.mean(0)
+        self.scales[last] = 1 / sample.std(0).clamp(least_deviation)
+        self.weight.data[:, last].normal_(0, weights)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward((x - self.centres) * self.scales)
+
+    def converted(self) -> Dense:
+        layer = Dense.of((self.weight * self.scales).detach().numpy().T, self.bias.detach().numpy())
+        return replace(layer, bias=layer.bias - self.centres.numpy() @ layer.weights)
+
+
 class Network(nn.Module):
     def __init__(self, size: Size) -> None:
         super().__init__()
         shape = Shape(size.width, size.hidden)
-        self.embed = nn.Linear(PER_FRAME, size.width)
-        self.embed.weight.data.normal_(0, 0.3)
+        self.embed = Standardized(PER_FRAME, size.width)
         self.blocks = nn.ModuleList(Block(shape, dilation, 0) for dilation in DILATIONS)
-        self.hidden = nn.Linear(POOLS * size.width + PER_SEGMENT, size.head)
-        self.hidden.weight.data[:, -PER_SEGMENT:].normal_(0, 0.2)
+        self.hidden = Standardized(POOLS * size.width + PER_SEGMENT, size.head)
         self.output = nn.Linear(size.head, 3)
 
     def forward(self, rows: Tensor, bounds: Tensor, segments: Tensor, summaries: Tensor) -> Tensor:
@@ -46,8 +69,8 @@ class Network(nn.Module):
         return x
 
     def converted(self) -> Verifier:
-        trunk = Trunk(dense(self.embed), tuple(map(block_of, self.blocks)))
-        return Verifier(trunk, dense(self.hidden), dense(self.output))
+        trunk = Trunk(self.embed.converted(), tuple(map(block_of, self.blocks)))
+        return Verifier(trunk, self.hidden.converted(), dense(self.output))
 
 
 class _Pooled(torch.autograd.Function):

@@ -3,28 +3,59 @@
 It takes less time to count a trial several times than to make several.
 """
 
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 from labels import WHOLE, Trial
 from vocabulary import MANY_TAKES
 
-# What is not the word counts so many times.
-DISTURBED = 2.5  # where there is noise, more of what is said is not meant for the model
-# A listener hears far more talk and noise for each word than can be made. Talk matters most to one
-# that wants its words alone.
-LONG, LONG_AND_ALONE = {"talk": 5.0, "noise": 25.0, "cries": 5.0}, 40.0
-OWN_NOISE = 0.02  # if a knock is the word, a household's knocks may well be it
-OWNER = 1.7  # the owner is the one who talks most near a model, and is heard well enough to tell
-ONE_OFF, ONE_OFF_KINDS = 3.0, ("short", "less", "more", "changed", "extended")  # wrong by a word
-# What is the word counts so many times.
-FAMILY = 7.0  # in a quiet room, others speak to a model mostly in its words
-CORPUS, TAKES = 6.0, 12  # a model of many takes mostly hears its words; their column
-SENTENCE = 5.0  # those who speak to a typed grammar seldom stray from it by just one word
-ROW = 2.5  # of being alone: what runs into a command is mostly another command
-# Words are put inside talk for the sake of `anywhere`. They are seldom said there.
-IN_TALK, EXTENDED = 0.3, 3.0  # the weights of such a word's not being alone
+
+class Times(NamedTuple):
+    """How many times a word or gap counts, by its labels."""
+
+    right: float = 1
+    wrong: float = 1
+    alone: float = 1
+    not_alone: float = 1
+
+
+# A trial gets the product of the rows whose tags it has.
+PRIORS = {
+    # The owner is the one who talks most near a model. Others speak to it mostly in its words.
+    ("own", "clean"): Times(wrong=1.7),
+    ("family", "clean"): Times(right=4),
+    # Where it is noisy, more of what is said is not meant for the model. But speech beside a word
+    # is then more often the background's than the talker's.
+    ("disturbed", "clip"): Times(wrong=2),
+    ("disturbed", "other"): Times(wrong=1.7),
+    ("disturbed", "extended"): Times(wrong=0.1, not_alone=0.1),
+    ("disturbed", "two"): Times(wrong=0.2),
+    # A model of many takes mostly hears its words, but is no less often left listening.
+    ("many",): Times(right=6),
+    ("many", "long"): Times(wrong=10),
+    # Those who speak to a typed grammar seldom stray from it by just one word.
+    ("sentences", "run"): Times(right=25),
+    ("sentences", "unrelated"): Times(wrong=5),
+    # Otherwise, being wrong by one word is the usual way to be wrong.
+    **{(kind,): Times(wrong=3) for kind in ("short", "less", "more", "changed", "partial")},
+    ("extended",): Times(wrong=3, not_alone=3),
+    # A listener hears far more talk and noise for each word than can be made.
+    ("long", "talk"): Times(wrong=5, not_alone=8),
+    ("long", "cries"): Times(wrong=5, not_alone=8),
+    ("long", "noise"): Times(wrong=25),
+    ("clip", "noise"): Times(wrong=5),
+    ("unrelated",): Times(wrong=5),
+    # If a knock is the word, a household's knocks may well be it.
+    ("noise", "sounds"): Times(wrong=0.02),
+    # What runs into a command is mostly another. Words are put inside talk for `anywhere`.
+    ("in a row",): Times(alone=2.5),
+    ("in talk",): Times(not_alone=0.3),
+}
 UNHEARD = "commands", "arabic", "an4", "synthesized", "sounds"
 HEARD_SHARE = 0.5  # of the other groups' trials, in each epoch
-TWIN_SHARE, MARGINS, OFFERED_MARGINS = 0.03, slice(7, 9), slice(17, 19)  # the last two are columns
+TWIN_SHARE = 0.03
+TAKES, MARGINS, OFFERED_MARGINS = 12, slice(7, 9), slice(17, 19)  # columns of the summaries
 
 
 def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
@@ -34,26 +65,17 @@ def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
 
 def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
     """For each output, (segments, 3); and for the confidence."""
-    how, kind, voice, scene, group, _ = trial.tags
-    wrong = (DISTURBED if scene == "disturbed" else 1) * (LONG[kind] if how == "long" else 1)
-    wrong *= OWN_NOISE if (kind, group) == ("noise", "sounds") else 1
-    wrong *= OWNER if (voice, scene) == ("own", "clean") else 1
-    wrong *= ONE_OFF if kind in ONE_OFF_KINDS else 1
-    wrong *= LONG["talk"] if kind == "unrelated" or (how, kind) == ("clip", "noise") else 1
-    right = FAMILY if (voice, scene) == ("family", "clean") else 1
-    right *= SENTENCE if voice == "sentences" and how in WHOLE else 1
     many = trial.words == 1 and trial.summaries[0, TAKES] > np.log1p(MANY_TAKES * 0.8) / 3
-    right *= CORPUS if many else 1
-    alone = ROW if how == "in a row" else 1
-    not_alone = EXTENDED if kind == "extended" else {"in talk": IN_TALK, "long": 10}.get(how, 1)
+    right, wrong, alone, not_alone = _times((*trial.tags, *["many"] * bool(many)))
     each = np.where(trial.labels, [right, alone, 1], [wrong, not_alone, 1])
-    if how == "long" and kind != "noise":
-        wrong = LONG_AND_ALONE
-    elif how not in WHOLE and trial.labels[0, 0]:
-        right, wrong = right * alone, right * not_alone
-    if how == "long" and many:  # it is no less often left listening
-        wrong *= CORPUS
-    return trial.weight * trial.weights * each, trial.weight * (right if trial.right else wrong)
+    in_a_clip, in_a_stream = right if trial.right else wrong, each[0, 0] * each[0, 1]
+    whole = in_a_clip if trial.tags[0] in WHOLE else in_a_stream
+    return trial.weight * trial.weights * each, trial.weight * whole
+
+
+@cache
+def _times(tags: tuple[str, ...]) -> np.ndarray:
+    return np.prod([Times(), *(row for own, row in PRIORS.items() if {*own} <= {*tags})], axis=0)
 
 
 def with_twin(trial: Trial, rng: np.random.Generator) -> Trial:

@@ -9,7 +9,6 @@ from speech import Speech, cut, faded, hesitation, in_turn, joined, pause, stamm
 from tokens import Token
 from vocabulary import Term, Vocabulary
 
-from asr.audio import Clip
 from asr.features.learned import RATE
 
 # How often each is said. These are the priors that the verifier's probabilities rest on.
@@ -119,9 +118,7 @@ class Utterances:
             return Speech(faded(tone[: rng.integers(1000, length + 1)]))
         if kind < 0.2:
             hiss = np.resize(disturb.hiss(rng, 1 << 14), length)
-            return Speech(
-                Clip(Clip(hiss, RATE).at(rate := rng.choice([8000, RATE])), rate).at(RATE)
-            )
+            return Speech(disturb.narrowed(hiss) if rng.random() < 0.5 else hiss)
         return Speech(faded(self._scenes.other("music" if kind < 0.25 else "noise", length)))
 
     def cry(self) -> Speech:
