@@ -44,7 +44,7 @@ def assert_keeps(adapted, base):
     ]
     after = unpack(to_bytes(new))
     for name, value in unpack(to_bytes(old)).items():
-        if name.startswith(("verifier.", "chain_takes")):
+        if name.startswith(("verifier.", "chain_takes", "agreement")):
             assert np.array_equal(
                 after[name][: len(value)] if np.ndim(value) else after[name], value
             )
@@ -77,7 +77,7 @@ def test_random_adaptations_keep_the_old_words_and_a_bounded_file(digits, featur
     assert_keeps(model, base)
     # Only chains make the file larger, and an added one weighs about as much as a trained one.
     leaves = unpack(to_bytes(base.model))
-    own = ("emissions", "topology", "chain_takes")
+    own = ("emissions", "topology", "chain_takes", "agreement")
     chain_bytes = sum(np.asarray(leaves[n]).nbytes for n in leaves if n.startswith(own)) / trained
     most_chains = len(old) * MOST_ADDED + len(new) * (1 + MOST_ADDED) + most_fillers
     assert len(to_bytes(model.model)) - len(to_bytes(base.model)) < most_chains * chain_bytes

@@ -91,7 +91,8 @@ def test_what_is_refused(text, cause):
     [
         ("(a | b) c {go}", "ac", ["ab", "c"], ["ab", "c"]),
         ("(a | b) c", "ac", ["ab", "c"], ["", ""]),
-        ("(a a | b b | c {no}) c {go}", "aac", ["abc", "a", "c"], ["ab", "a", "c"]),
+        ("(a a | b b | c {no}) c {go}", "aac", ["a", "a", "c"], ["ab", "a", "c"]),
+        ("a c | b c | c a | a b b", "ac", ["ab", "c"], ["", ""]),
         ("(a {1} | b {2} | c {1})+", "ab", ["abc", "abc"], ["ac", "b"]),
     ],
 )
@@ -115,8 +116,8 @@ def test_a_grammar_alone_gives_a_model(cli, tmp_path):
     assert set(model.words) == {"Four", "seven", "two", "to", "one", "nine"}
     assert min(model.summary.takes) >= 6
     assert model.summary.synthesized == sum(model.summary.takes)
-    heard = (model.recognize(spoken(d, 0.02), 8000, grammar=grammar) for d in ("429", "721", "586"))
-    assert [one.text for one in heard] == ["Four two nine", "seven two one", None]
+    texts = {"429": "Four two nine", "724": "seven to Four", "425": None, "586": None}
+    assert {d: model.recognize(spoken(d, 0.02), 8000, grammar=grammar).text for d in texts} == texts
 
 
 @needs_espeak
@@ -128,6 +129,14 @@ def test_a_typed_sentence_with_one_word_changed_is_rejected(tmp_path):
 
 
 @needs_espeak
+def test_words_that_always_come_together_are_parted_in_the_right_place(tmp_path):
+    asr.synthesize(tmp_path, takes=6, grammar=asr.Grammar("public <s> = (ten | six) cappuccinos;"))
+    model = asr.train(tmp_path)
+    frames = dict(zip(model.words, model.model.hmms.topology.lengths, strict=True))
+    assert frames["cappuccinos"] > 1.6 * max(frames["ten"], frames["six"])
+
+
+@needs_espeak
 def test_real_takes_phrases_and_a_second_grammar_add_to_the_sentences(tmp_path):
     (tmp_path / "two nine").mkdir()
     soundfile.write(tmp_path / "two nine/take01.wav", spoken("29", 0.1), 8000)
@@ -135,10 +144,11 @@ def test_real_takes_phrases_and_a_second_grammar_add_to_the_sentences(tmp_path):
     asr.synthesize(tmp_path, takes=2, grammar=asr.Grammar("public <s> = one two nine four;"))
     assert all(path.exists() for path in first)
     texts = {one.labels for one in read_corpus(tmp_path).utterances}
-    assert texts == {("two nine",), ("two", "nine"), ("two", "one"), ("one", "two nine", "four")}
+    alone = {("two nine",), ("one",), ("two",), ("nine",), ("four",)}
+    assert texts == alone | {("two", "nine"), ("two", "one"), ("one", "two nine", "four")}
     asr.synthesize(tmp_path, language="fr", takes=1, grammar=asr.Grammar("public <s> = un deux;"))
     texts = {one.labels for one in read_corpus(tmp_path).utterances}
-    assert texts == {("two nine",), ("un", "deux")}
+    assert texts == {("two nine",), ("un", "deux"), ("un",), ("deux",)}
     soundfile.write(tmp_path / "_sentences_/mine.wav", *clip(1))
     with pytest.raises(CorpusError, match=r"mine\.wav: it does not say which sentence"):
         read_corpus(tmp_path)

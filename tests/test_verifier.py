@@ -2,15 +2,18 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
 import soundfile
 from conftest import clip, few, spoken
+from sklearn.preprocessing import normalize
 
 import asr
 from asr.decoding.frames import levels_of
 from asr.jit import interpreted
+from asr.training.agreement import _mean_cosines
 from asr.util.arrays import bounds_of
 from asr.verifier.network import AFTER, BEFORE, pooled
 
@@ -62,13 +65,36 @@ def test_the_segments_cover_each_clip_and_the_frames_are_compared_with_their_sta
         min(own[state], key=lambda mean, frame=frame: np.linalg.norm(frame - mean))
         for state, frame in zip(reading.path[inside], heard, strict=True)
     ]
-    x, y = (np.array(one)[:, : recognizer.model.front_end.widths[0]] for one in (heard, means))
-    cosines = (x * y).sum(axis=1) / np.linalg.norm(x, axis=1) / np.linalg.norm(y, axis=1)
-    assert frames.rows[inside, 18] == pytest.approx(cosines, abs=1e-4)
+    front_end = recognizer.model.front_end
+    x, y, general = (
+        normalize(np.array(one)[:, slice(*front_end.parts[0])])
+        for one in (heard, means, front_end.general.codewords)
+    )
+    assert frames.rows[inside, 18] == pytest.approx((x @ general.T).max(axis=1), abs=1e-3)
+    assert frames.rows[inside, 19] == pytest.approx((x * y).sum(axis=1), abs=1e-4)
+    for (start, end, _), summary in zip(segments[:2], summaries, strict=False):
+        cosines, weights = frames.rows[start:end, [19, 33]].T
+        assert summary[28] == pytest.approx(np.average(cosines, weights=weights), abs=1e-4)
     with interpreted():
         plain = recognizer.judge.evidence(reading)
     assert plain.frames.rows == pytest.approx(frames.rows, abs=1e-4)
     assert plain.summaries == pytest.approx(summaries, abs=1e-4)
+
+
+def test_agreement_is_the_mean_cosine_between_takes(rng):
+    vectors = rng.normal(1, 1, size=(30, 2, 6))
+    vectors[0, 1] = 0  # that take skips the state
+    pairs = [list(combinations(normalize(vectors[at:, at]), 2)) for at in range(2)]
+    expected = [np.mean([a @ b for a, b in own]) for own in pairs]
+    assert _mean_cosines(vectors) == pytest.approx(expected, abs=1e-3)
+
+
+def test_takes_by_one_voice_agree_best_and_one_take_says_nothing():
+    data = few("0") + few("1", ("m1", "f2", "klatt"), takes=1) + few("2", takes=1)
+    model = asr.train(data).model
+    own, mixed, single = (model.agreement[model.hmms.topology.states([n]), 0] for n in range(3))
+    assert 1 > own.mean() > mixed.mean() > 0.5
+    assert not single.any()
 
 
 def test_the_network_is_the_one_that_was_fitted(recognizer):
@@ -79,8 +105,10 @@ def test_the_network_is_the_one_that_was_fitted(recognizer):
     network = Network(Size(width=32, hidden=32, head=40))
     for block in network.blocks:
         torch.nn.init.normal_(block.project.weight, std=0.1)
-    torch.nn.init.normal_(network.output.weight, std=0.3)
+    torch.nn.init.normal_(network.output.weight, std=0.5)
     evidence = recognizer.judge.evidence(reading_of(recognizer, spoken("4"), spoken("18")))
+    network.embed.suit(evidence.frames.rows, 0.4, 0.1)
+    network.hidden.suit(evidence.summaries, 0.4, 0.1)
     inputs = evidence.frames.rows, evidence.frames.bounds, *evidence[1:]
     expected = network(*map(torch.from_numpy, inputs)).sigmoid().detach().numpy()
     beliefs = network.converted()(evidence)
@@ -137,7 +165,9 @@ def test_a_doubt_between_words_that_mean_the_same_does_not_count(recognizer):
     twin = hmms.take([1])
     twin = replace(twin, topology=replace(twin.topology, words=np.array([10])))
     takes = np.vstack([model.chain_takes, model.chain_takes[1]])
-    model = replace(model, words=(*model.words, "uno"), hmms=hmms.joined(twin), chain_takes=takes)
+    alike = np.vstack([model.agreement, model.agreement[hmms.topology.states([1])]])
+    model = replace(model, words=(*model.words, "uno"), hmms=hmms.joined(twin))
+    model = replace(model, chain_takes=takes, agreement=alike)
 
     def confidence(recognizer, rule):
         grammar = asr.Grammar(f"public <s> = {rule};")

@@ -6,33 +6,47 @@ from typing import Any, NamedTuple
 
 from asr.decoding.graph import START, Graph, NullArc, WordArc, leaving
 
-_KEPT_MEANINGS = 32
+_KEPT_MEANINGS, _KEPT_WORDS = 32, 256
 
 Place = tuple[int, int]  # a node, and how many of the sentence's tags lie on one side of it
 
 
 class Choice(NamedTuple):
-    offered: list[int]  # words
-    synonyms: list[int]  # those of them that can lead to the same tags, if there are any tags
+    offered: list[int]  # words, after each of which the next word of the sentence may come too
+    synonyms: list[int]  # words in its place that can lead to the same tags, if there are any tags
 
 
 class Rivals:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._nulls = graph, leaving(graph.nulls)
         self._arriving = leaving([*graph.arcs, *graph.nulls], backwards=True)
+        self._leading_up_to = lru_cache(_KEPT_WORDS)(self._nodes_before)
         self._endings = lru_cache(_KEPT_MEANINGS)(self._places_that_end_with)
 
     def along(self, arcs: Sequence[WordArc]) -> Iterator[Choice]:
         """For each word of a path."""
         path, node, given, passed = self._graph.path(arcs), START, 0, 0
         tags = tuple(tag for arc in path if (tag := _tag_of(arc)) is not None)
+        following = (arc.word for arc in arcs[1:])
         for arc in path:
             passed += _tag_of(arc) is not None
             if isinstance(arc, WordArc):
                 offered = self._graph.next_words(node)
                 same = self._leading_to(tags, (node, given), offered) if tags else []
-                yield Choice([one.word for one in offered], same)
+                fitting = self._leading_up_to(next(following, None))
+                yield Choice([one.word for one in offered if one.target in fitting], same)
                 node, given = arc.target, passed
+
+    def _nodes_before(self, word: int | None) -> set[int]:
+        """Those at which it may come next. None is the end of the sentence."""
+        sources = (arc.source for arc in self._graph.arcs if arc.word == word)
+        found = set(queue := list(self._graph.finals if word is None else sources))
+        for node in queue:
+            for arc in self._arriving.get(node, ()):
+                if isinstance(arc, NullArc) and arc.source not in found:
+                    found.add(arc.source)
+                    queue.append(arc.source)
+        return found
 
     def _leading_to(self, tags: tuple[str, ...], place: Place, arcs: list[WordArc]) -> list[int]:
         near, endings = _places([place], self._nulls, tags, "target"), self._endings(tags)

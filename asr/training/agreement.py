@@ -42,6 +42,7 @@ def _mean_cosines(vectors: Array) -> Array:
     """(states,) over the pairs of takes, from (takes, states, n). Zeros are in no pair."""
     lengths = np.linalg.norm(vectors, axis=2, keepdims=True)
     units, counts = vectors / np.where(lengths, lengths, 1), np.count_nonzero(lengths[..., 0], 0)
-    totals, pairs = (units.sum(axis=0) ** 2).sum(axis=1) - counts, counts * (counts - 1)
+    totals = (units.sum(axis=0) ** 2 - (units**2).sum(axis=0)).sum(axis=1)
+    pairs = counts * (counts - 1)
     usual = totals.sum() / max(pairs.sum(), 1)
     return np.asarray((totals + _PRIOR_PAIRS * usual) / (pairs + _PRIOR_PAIRS))

@@ -77,7 +77,7 @@ SPOTTED_ROWS_SHARE, UNRELATED_SHARE = 0.15, 0.2  # the second are talk, in place
 SIZES = {1: 0.17, 2: 0.12, 3: 0.19, 5: 0.3, 8: 0.15, 12: 0.055, 25: 0.015}
 TAKES = {1: 0.07, 2: 0.08, 3: 0.2, 5: 0.43, 10: 0.1, 20: 0.07, 50: 0.03, 250: 0.02}
 NARROW_SHARE, FILLER_SHARE, ROUGH_TAKES_SHARE = 0.35, 0.1, 0.15
-CLIPS, STREAMS, ROWS = 56, 22, 12  # for each model
+CLIPS, STREAMS, ROWS = 56, 28, 12  # for each model
 TALK_SECONDS, NOISES, CRIES = 70, 5, 16
 # Most of what the search proposes in those is hopeless. The best are kept, and a few of the rest.
 KEPT_PROPOSALS = 6, 3

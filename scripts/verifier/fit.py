@@ -13,7 +13,7 @@ from asr.util.arrays import bounds_of
 
 BATCH, EPOCHS = 128, 12
 MOST_GRADIENT = 10.0  # some trials count for hundreds
-MUON_RATE, ADAM_RATE, WEIGHT_DECAY, WARM_UP = 0.008, 0.003, 0.05, 100
+MUON_RATE, ADAM_RATE, WEIGHT_DECAY, WARM_UP = 0.006, 0.0022, 0.12, 100
 OUTPUTS = torch.tensor([1, 0.7, 0.1])  # their weights in the loss
 CONFIDENCE = 0.7
 

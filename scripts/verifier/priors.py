@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from labels import WHOLE, Trial
-from vocabulary import MANY_TAKES
 
 
 class Times(NamedTuple):
@@ -23,39 +22,45 @@ class Times(NamedTuple):
 # A trial gets the product of the rows whose tags it has.
 PRIORS = {
     # The owner is the one who talks most near a model. Others speak to it mostly in its words.
-    ("own", "clean"): Times(wrong=1.7),
-    ("family", "clean"): Times(right=4),
+    ("own", "clean"): Times(wrong=1.3),
+    ("family", "clean"): Times(right=5),
     # Where it is noisy, more of what is said is not meant for the model. But speech beside a word
     # is then more often the background's than the talker's.
-    ("disturbed", "clip"): Times(wrong=2),
+    ("disturbed", "clip"): Times(wrong=2.8),
     ("disturbed", "other"): Times(wrong=1.7),
-    ("disturbed", "extended"): Times(wrong=0.1, not_alone=0.1),
+    ("disturbed", "extended"): Times(wrong=0.08, not_alone=0.05),
     ("disturbed", "two"): Times(wrong=0.2),
+    ("disturbed", "alone"): Times(alone=5),
+    ("over talk",): Times(right=2, alone=1.5),
     # A model of many takes mostly hears its words, but is no less often left listening.
-    ("many",): Times(right=6),
-    ("many", "long"): Times(wrong=10),
-    # Those who speak to a typed grammar seldom stray from it by just one word.
-    ("sentences", "run"): Times(right=25),
+    ("many takes",): Times(right=9),
+    ("many takes", "long"): Times(wrong=20),
+    # Those who speak to a typed grammar seldom stray from a long sentence by just one word.
+    ("sentences", "run"): Times(right=2),
+    ("sentences", "run", "many words"): Times(right=15),
     ("sentences", "unrelated"): Times(wrong=5),
     # Otherwise, being wrong by one word is the usual way to be wrong.
-    **{(kind,): Times(wrong=3) for kind in ("short", "less", "more", "changed", "partial")},
-    ("extended",): Times(wrong=3, not_alone=3),
+    **{(kind,): Times(wrong=3) for kind in ("short", "less", "more", "changed")},
+    ("extended",): Times(wrong=3, not_alone=12),
+    # The corpora yield few long phrases, and people use many.
+    ("many states", "clip"): Times(right=3, wrong=2.5),
+    ("many states", "clip", "partial"): Times(wrong=2),
     # A listener hears far more talk and noise for each word than can be made.
-    ("long", "talk"): Times(wrong=5, not_alone=8),
-    ("long", "cries"): Times(wrong=5, not_alone=8),
-    ("long", "noise"): Times(wrong=25),
+    ("long", "talk"): Times(wrong=12, not_alone=30),
+    ("long", "cries"): Times(wrong=12),
+    ("long", "noise"): Times(wrong=30),
     ("clip", "noise"): Times(wrong=5),
     ("unrelated",): Times(wrong=5),
     # If a knock is the word, a household's knocks may well be it.
     ("noise", "sounds"): Times(wrong=0.02),
-    # What runs into a command is mostly another. Words are put inside talk for `anywhere`.
+    # What runs into a command is mostly another command.
     ("in a row",): Times(alone=2.5),
-    ("in talk",): Times(not_alone=0.3),
 }
 UNHEARD = "commands", "arabic", "an4", "synthesized", "sounds"
 HEARD_SHARE = 0.5  # of the other groups' trials, in each epoch
-TWIN_SHARE = 0.03
-TAKES, MARGINS, OFFERED_MARGINS = 12, slice(7, 9), slice(17, 19)  # columns of the summaries
+TWIN_SHARE, MANY_TAKES, MANY_STATES, MANY_WORDS = 0.03, 40, 28, 5
+# Columns of the summaries.
+STATES, TAKES, MARGINS, OFFERED_MARGINS = 11, 12, slice(7, 9), slice(17, 19)
 
 
 def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
@@ -65,11 +70,15 @@ def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
 
 def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
     """For each output, (segments, 3); and for the confidence."""
-    many = trial.words == 1 and trial.summaries[0, TAKES] > np.log1p(MANY_TAKES * 0.8) / 3
-    right, wrong, alone, not_alone = _times((*trial.tags, *["many"] * bool(many)))
+    many = {
+        "many takes": trial.words == 1 and trial.summaries[0, TAKES] > np.log1p(MANY_TAKES) / 3,
+        "many states": trial.summaries[0, STATES] > MANY_STATES / (MANY_STATES + 15),
+        "many words": trial.words >= MANY_WORDS,
+    }
+    right, wrong, alone, not_alone = _times((*trial.tags, *filter(many.get, many)))
     each = np.where(trial.labels, [right, alone, 1], [wrong, not_alone, 1])
-    in_a_clip, in_a_stream = right if trial.right else wrong, each[0, 0] * each[0, 1]
-    whole = in_a_clip if trial.tags[0] in WHOLE else in_a_stream
+    # In a stream, `alone` must stay the probability given that the word was said.
+    whole = (right if trial.right else wrong) * (trial.tags[0] in WHOLE)
     return trial.weight * trial.weights * each, trial.weight * whole
 
 

@@ -23,7 +23,8 @@ KINDS = {
     "two": 0.03,
 }
 PHRASE_KINDS = KINDS | {"other": 0.1, "near": 0.16, "partial": 0.11, "extended": 0.08}
-CONTEXTS = {"alone": 0.36, "after talk": 0.16, "in talk": 0.28, "in a row": 0.2}
+CONTEXTS = {"alone": 0.28, "after talk": 0.12, "in talk": 0.22, "over talk": 0.23, "in a row": 0.15}
+TALK_DECIBELS = 4, 20  # by which talk in the background is weaker
 DISTURBED_SHARE, OWN_SHARE, KNOCK_SHARE = 0.5, 0.55, 0.06
 TELEVISION = 0.1, (3, 9)  # of the disturbed: its share, and the decibels that it is weaker by
 
@@ -89,6 +90,11 @@ class Utterances:
             sides = words.pick([(1, 0), (0, 1), (1, 1)])
             parts = [*[self.talk(1.2)] * sides[0], speech, *[self.talk(0.7)] * sides[1]]
             return in_turn(parts, 0.3, rng)
+        if context == "over talk":  # it has gone on for so long that it was the foreground
+            speech = joined(pause(rng.uniform(1, 1.6)), speech, pause(0.5))
+            talk = self._scenes.other("talk", len(speech.samples))
+            weaker = 10 ** (-rng.uniform(*TALK_DECIBELS) / 20)
+            return speech._replace(samples=speech.samples + weaker * talk)
         if context == "in a row":
             repeated = rng.random() < 0.4
             count = rng.integers(1, 4) * (1 + repeated) // len(term) + 1
