@@ -3,6 +3,7 @@
 import logging
 import pickle
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from labels import Trial, trials
 from made import add_sounds, add_synthesized, like_voices
 from scenes import Scenes
 from speech import Speech, cut, joined
-from tokens import Tokens
+from tokens import Token, Tokens
 from utterances import CONTEXTS, DISTURBED_SHARE, Utterances
 from vocabulary import Group, Vocabulary
 
@@ -24,6 +25,7 @@ from asr.decoding import Graph, WordArc, counted
 from asr.decoding.search import best_path
 from asr.features.learned import RATE
 from asr.live.frame_stream import FrameStream
+from asr.recognizer.judge import Judge
 from asr.recognizer.sentences import SentenceJudge
 from asr.util.output import write_atomically
 
@@ -77,7 +79,7 @@ SPOTTED_ROWS_SHARE, UNRELATED_SHARE = 0.15, 0.2  # the second are talk, in place
 SIZES = {1: 0.17, 2: 0.12, 3: 0.19, 5: 0.3, 8: 0.15, 12: 0.055, 25: 0.015}
 TAKES = {1: 0.07, 2: 0.08, 3: 0.2, 5: 0.43, 10: 0.1, 20: 0.07, 50: 0.03, 250: 0.02}
 NARROW_SHARE, FILLER_SHARE, ROUGH_TAKES_SHARE = 0.35, 0.1, 0.15
-CLIPS, STREAMS, ROWS = 56, 28, 12  # for each model
+CLIPS, STREAMS, ROWS, UNKNOWN_WORDS = 56, 28, 12, 10  # for each model
 TALK_SECONDS, NOISES, CRIES = 70, 5, 16
 # Most of what the search proposes in those is hopeless. The best are kept, and a few of the rest.
 KEPT_PROPOSALS = 6, 3
@@ -166,9 +168,9 @@ class Episode:
         self._times = min(2 + round(sum(recognizer.summary.takes) / 100), 7)
         if self.words.voice == "sentences":
             self._times = 4
-            return [*self._rows(), *self._long_streams()]
+            return [*self._rows(), *self._unknown_words(), *self._long_streams()]
         long = [one for _ in range(min(self._times, 5)) for one in self._long_streams()]
-        return [*self._clips(), *self._rows(), *self._streams(), *long]
+        return [*self._clips(), *self._rows(), *self._unknown_words(), *self._streams(), *long]
 
     def _recorded(self, speech: Speech) -> Clip:
         samples = speech.samples * np.float32(0.5 / (abs(speech.samples).max() + 1e-9))
@@ -224,8 +226,7 @@ class Episode:
     def _rows(self) -> Iterator[Trial]:
         words, say, rng, model = self.words, self._utterances, self._rng, self._judge.model
         numbers = {key: at for at, key in enumerate(model.words)}
-        runs = words.sentences or (words.group.runs(set(numbers)) if self._natural else [])
-        runs = [run for run in runs if words.unused(run) == run]
+        runs = self._runs()
         made = cache(lambda *ends: SentenceJudge(self._judge, counted(range(len(numbers)), *ends)))
         for _, speaker, disturbed, own in self._drawn(ROWS * (3 if runs else len(numbers) > 1)):
             odd = say.choice({"": 0.8, "near": 0.08, "other": 0.08, "stammered": 0.04})
@@ -267,6 +268,34 @@ class Episode:
                 yield from self._trials(found[0], origins, [speech], [tags])
             if rng.random() < SPOTTED_ROWS_SHARE:
                 yield from self._spotted(speech, ("in a row", "word", *own))
+
+    def _runs(self) -> list[list[Token]]:
+        """Fluent speech that holds only the model's words, and none of its takes."""
+        words, known = self.words, set(self._judge.model.words)
+        runs = words.sentences or (words.group.runs(known) if self._natural else [])
+        return [run for run in runs if words.unused(run) == run]
+
+    def _unknown_words(self) -> Iterator[Trial]:
+        """Fluent speech with a word that the model is made to forget, so another takes its place.
+
+        Otherwise the right word would always be there to outscore the wrong one.
+        """
+        words, rng, whole, runs = self.words, self._rng, self._judge, self._runs()
+        model, numbers = whole.model, {key: at for at, key in enumerate(whole.model.words)}
+        for *_, disturbed, (_, scene) in self._drawn(UNKNOWN_WORDS * bool(runs)):
+            run = max((words.pick(runs) for _ in range(1 if words.sentences else 5)), key=len)[:12]
+            row, at = [numbers.get(one.key) for one in run], rng.integers(len(run))
+            if None in row or row.count(row[at]) > 1:
+                continue
+            handicaps = 100.0 * (model.hmms.topology.words == row[at])
+            self._judge = Judge(replace(model, hmms=replace(model.hmms, handicaps=handicaps)))
+            row[at] = int(rng.integers(len(numbers)))
+            speech = self._utterances.placed(cut(words.group.tokens, run).known(), disturbed)
+            ((frames, _, origins),) = self._frames([speech], model.hmms.topology.pauses.activity)
+            if found := SentenceJudge(self._judge, self._around(row)).read(frames):
+                tags = "run", "unknown", self._voice(run[0].speaker), scene
+                yield from self._trials(found[0], origins, [speech], [tags])
+        self._judge = whole
 
     def _around(self, text: list[int]) -> Graph:
         """A grammar that allows the text, and as a rule a few other words in some of its places."""

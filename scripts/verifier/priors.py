@@ -33,14 +33,18 @@ PRIORS = {
     ("disturbed", "alone"): Times(alone=5),
     ("over talk",): Times(right=2, alone=1.5),
     # A model of many takes mostly hears its words, but is no less often left listening.
-    ("many takes",): Times(right=9),
+    ("many takes",): Times(right=10),
     ("many takes", "long"): Times(wrong=20),
     # Those who speak to a typed grammar seldom stray from a long sentence by just one word.
     ("sentences", "run"): Times(right=2),
-    ("sentences", "run", "many words"): Times(right=15),
+    ("sentences", "run", "many words"): Times(right=25),
     ("sentences", "unrelated"): Times(wrong=5),
     # Otherwise, being wrong by one word is the usual way to be wrong.
     **{(kind,): Times(wrong=3) for kind in ("short", "less", "more", "changed")},
+    **{("row", kind): Times(wrong=3) for kind in ("near", "other")},
+    ("unknown",): Times(wrong=2),
+    # A listener reads a row at every pause, when it may still be unfinished.
+    **{(how, "long"): Times(wrong=20) for how in ("row", "run")},
     ("extended",): Times(wrong=3, not_alone=12),
     # The corpora yield few long phrases, and people use many.
     ("many states", "clip"): Times(right=3, wrong=2.5),
@@ -75,7 +79,8 @@ def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
         "many states": trial.summaries[0, STATES] > MANY_STATES / (MANY_STATES + 15),
         "many words": trial.words >= MANY_WORDS,
     }
-    right, wrong, alone, not_alone = _times((*trial.tags, *filter(many.get, many)))
+    tags = *trial.tags, *trial.tags[1].split(), *filter(many.get, many)
+    right, wrong, alone, not_alone = _times(tags)
     each = np.where(trial.labels, [right, alone, 1], [wrong, not_alone, 1])
     # In a stream, `alone` must stay the probability given that the word was said.
     whole = (right if trial.right else wrong) * (trial.tags[0] in WHOLE)
