@@ -68,7 +68,8 @@ class Rows:
         if self._pauses == 1:
             complete = best.confidence >= LIKELY and not best.may_go_on
         else:  # an unfinished row has words that were not said at all
-            complete = best.confidence >= LIKELY or min(word[3] for word in best.words) >= _FAINT
+            faintest = min(word[3] for word in best.words)
+            complete = best.confidence >= LIKELY or (faintest >= _FAINT and best.spoken >= LIKELY)
         return self._closed_with(best) if complete or not clear else []
 
     def close(self, end: int, since: int = 0) -> Closed:

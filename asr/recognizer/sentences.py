@@ -26,6 +26,7 @@ class SentenceVerdict(NamedTuple):
     confidence: float
     reason: Reason  # to give if the confidence is too low
     may_go_on: bool  # whether the graph allows another word
+    spoken: float  # the least of the words' probabilities of being speech at all
 
     @property
     def start(self) -> int:
@@ -121,8 +122,8 @@ class SentenceJudge:
             arcs, whole, reason = list(self._decoder.shortest), 0.0, Reason.NOT_IN_THE_GRAMMAR
             edges = np.linspace(first, first + len(frames.table), len(arcs) + 1)
             spans = np.column_stack([np.floor(edges[:-1]), np.ceil(edges[1:])]).astype(np.int64)
-            said = np.zeros(len(arcs))
+            said = speech = np.zeros(len(arcs))
         graph, timed = self._decoder.graph, zip(arcs, spans.tolist(), said.tolist(), strict=True)
         words = [(arc.word, start, end, sure) for arc, (start, end), sure in timed]
         confidence, may_go_on = float(said.prod()) * whole, bool(graph.next_words(arcs[-1].target))
-        return SentenceVerdict(words, graph.tags(arcs), confidence, reason, may_go_on)
+        return SentenceVerdict(words, graph.tags(arcs), confidence, reason, may_go_on, speech.min())
