@@ -23,6 +23,7 @@ class Times(NamedTuple):
 PRIORS = {
     # The owner is the one who talks most near a model. Others speak to it mostly in its words.
     ("own", "clean"): Times(wrong=1.3),
+    ("strangers", "clean"): Times(right=1.5),
     ("family", "clean"): Times(right=5),
     # Where it is noisy, more of what is said is not meant for the model. But speech beside a word
     # is then more often the background's than the talker's.
@@ -33,21 +34,23 @@ PRIORS = {
     ("disturbed", "alone"): Times(alone=5),
     ("over talk",): Times(right=2, alone=1.5),
     # A model of many takes mostly hears its words, but is no less often left listening.
-    ("many takes",): Times(right=10),
-    ("many takes", "long"): Times(wrong=20),
+    ("many takes",): Times(right=7),
+    ("many takes", "long"): Times(wrong=25),
+    **{("many takes", how): Times(wrong=2) for how in ("row", "run")},
     # Those who speak to a typed grammar seldom stray from a long sentence by just one word.
     ("sentences", "run"): Times(right=2),
     ("sentences", "run", "many words"): Times(right=25),
     ("sentences", "unrelated"): Times(wrong=5),
     # Otherwise, being wrong by one word is the usual way to be wrong.
     **{(kind,): Times(wrong=3) for kind in ("short", "less", "more", "changed")},
-    **{("row", kind): Times(wrong=3) for kind in ("near", "other")},
-    ("unknown",): Times(wrong=2),
+    **{("row", kind): Times(wrong=2) for kind in ("near", "other")},
+    ("sentences", "unknown"): Times(wrong=2),
     # A listener reads a row at every pause, when it may still be unfinished.
-    **{(how, "long"): Times(wrong=20) for how in ("row", "run")},
+    ("too-long",): Times(wrong=5),
     ("extended",): Times(wrong=3, not_alone=12),
     # The corpora yield few long phrases, and people use many.
-    ("many states", "clip"): Times(right=3, wrong=2.5),
+    ("many states", "clip"): Times(right=2, wrong=3),
+    ("many states", "clip", "own"): Times(right=3),
     ("many states", "clip", "partial"): Times(wrong=2),
     # A listener hears far more talk and noise for each word than can be made.
     ("long", "talk"): Times(wrong=12, not_alone=30),
@@ -57,6 +60,7 @@ PRIORS = {
     ("unrelated",): Times(wrong=5),
     # If a knock is the word, a household's knocks may well be it.
     ("noise", "sounds"): Times(wrong=0.02),
+    ("sounds", "alone"): Times(right=4),
     # What runs into a command is mostly another command.
     ("in a row",): Times(alone=2.5),
 }
@@ -75,15 +79,16 @@ def chosen(trials: list[Trial], rng: np.random.Generator) -> list[Trial]:
 def weights_of(trial: Trial) -> tuple[np.ndarray, float]:
     """For each output, (segments, 3); and for the confidence."""
     many = {
-        "many takes": trial.words == 1 and trial.summaries[0, TAKES] > np.log1p(MANY_TAKES) / 3,
+        "many takes": trial.summaries[0, TAKES] > np.log1p(MANY_TAKES) / 3,
         "many states": trial.summaries[0, STATES] > MANY_STATES / (MANY_STATES + 15),
         "many words": trial.words >= MANY_WORDS,
     }
-    tags = *trial.tags, *trial.tags[1].split(), *filter(many.get, many)
+    how, kind, *others = trial.tags
+    tags = how, *kind.replace("long", "too-long").split(), *others, *filter(many.get, many)
     right, wrong, alone, not_alone = _times(tags)
     each = np.where(trial.labels, [right, alone, 1], [wrong, not_alone, 1])
     # In a stream, `alone` must stay the probability given that the word was said.
-    whole = (right if trial.right else wrong) * (trial.tags[0] in WHOLE)
+    whole = (right if trial.right else wrong) * (how in WHOLE)
     return trial.weight * trial.weights * each, trial.weight * whole
 
 
