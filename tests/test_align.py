@@ -109,9 +109,9 @@ def test_crossval_and_tune_score_transcripts_word_by_word(rng):
     assert (found.held_out, found.total, found.strings.total) == ("speaker", 30, 10)
     assert found.accuracy > 0.85
     tuning = asr.tune(data, [asr.Settings(states=1), asr.Settings()], by="take", folds=2)
-    assert [(one.evaluation.total, one.evaluation.strings.total) for one in tuning.trials] == [
-        (30, 10)
-    ] * 2
+    counts = [(one.evaluation.total, one.evaluation.strings.total) for one in tuning.trials]
+    assert counts == [(30, 10)] * 2
+    assert tuning.trials[0].settings.states is None
 
 
 def test_refinements_from_the_command_line(cli, tmp_path):

@@ -117,9 +117,7 @@ def test_claps_whistles_and_clicks_are_words_too(rng):
     kinds = ["clap", "click", "two claps", "whistle"]
     model = asr.train({kind: [take(kind) for _ in range(5)] for kind in kinds})
     takes = [take(kind) for kind in kinds * 3]
-    found = list(model.recognize_many(takes))
-    assert [one.best for one in found] == kinds * 3
-    assert sum(one.word is None for one in found) <= 3  # a single clap is much like any knock
+    assert [one.word for one in model.recognize_many(takes)] == kinds * 3
     events = asr.Listener(model).listen(samples for samples, _ in takes)
     assert [event.word for event in events] == kinds * 3
     assert [model.recognize(clip(digit)).word for digit in "168"] == [None] * 3

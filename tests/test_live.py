@@ -264,10 +264,8 @@ def phrases_with(pause):
     return [phrase(text, 2, min(pause, 3.2 / len(text))) for text in PHRASES]
 
 
-@pytest.mark.parametrize(
-    ("features", "pause"),
-    [("learned", 0.05), ("learned", 0.8), pytest.param("mfcc", 0.05, marks=HURRIED), ("mfcc", 0.8)],
-)
+@pytest.mark.parametrize("features", ["learned", "mfcc"])
+@pytest.mark.parametrize("pause", [0.05, 0.8])
 def test_phrases_with_pauses_that_begin_alike(features, pause):
     found = phrase_model(features).recognize_many((one, 8000) for one in phrases_with(pause))
     assert tuple(result.word for result in found) == PHRASES

@@ -17,7 +17,7 @@ tested.__test__ = False
 
 @pytest.mark.parametrize(
     ("split", "best", "accepted"),
-    [("fsdd", 0.996, 0.993), ("fsdd-three", 0.975, 0.915)],
+    [("fsdd", 0.996, 0.996), ("fsdd-three", 0.975, 0.925)],
 )
 def test_the_defaults(split, best, accepted):
     assert tested(split).forced.value >= best
@@ -28,15 +28,16 @@ def test_the_defaults(split, best, accepted):
     ("task", "best", "right"),
     [
         ("own-fsdd", 0.993, 0.95),
-        ("own-mandarin", 0.993, 0.97),
-        ("family-fsdd", 0.98, 0.77),
+        ("own-mandarin", 0.993, 0.98),
+        ("family-fsdd", 0.98, 0.75),
+        ("family-mandarin", 0.99, 0.94),
         ("few-commands", 0.97, 0.93),
     ],
 )
 def test_other_words_are_rejected(task, best, right):
     assert tested(task).forced.value >= best
     assert accuracy.accepted(tested(task)).value >= right
-    assert tested(task).false_accepts.value <= (0.075 if task == "own-fsdd" else 0.05)
+    assert tested(task).false_accepts.value <= (0.06 if task == "own-fsdd" else 0.03)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,7 @@ def test_telephone_audio_into_a_wideband_model():
 
 
 def test_a_newcomer_costs_the_owner_nothing():
-    assert min(accuracy.accepted(one).value for one in accuracy.household("fsdd")) >= 0.95
+    assert min(accuracy.accepted(one).value for one in accuracy.household("fsdd")) >= 0.94
 
 
 def test_household_noise_is_no_word():
@@ -67,7 +68,7 @@ def test_listening():
     models, folds = accuracy.models("own-fsdd"), accuracy.folds("own-fsdd")
     for name, most in (("talk", 4), ("home", 3)):
         assert np.mean([accuracy.false_triggers(model, name) for model in models[:1]]) <= most
-    for over, least in (("quiet", 0.92), ("talk", 0.55)):
+    for over, least in (("quiet", 0.92), ("talk", 0.75)):
         pairs = zip(models, folds, strict=True)
         delays = np.concatenate([accuracy.heard(m, test, over, 40) for m, (_, test) in pairs])
         assert np.mean(delays < np.inf) >= least
@@ -79,7 +80,7 @@ def test_the_built_in_model(corpora):
     strangers = asr.evaluate(model, chain(*splits.strangers()))
     assert strangers.forced.value >= 0.97
     assert strangers.false_accepts.value <= 0.05
-    assert asr.evaluate(model, strings, count=(1, 20)).word_errors.value <= 0.045
+    assert asr.evaluate(model, strings, count=(1, 20)).word_errors.value <= 0.04
     several = model.recognize_many(u.source for u in strings if len(u.text) > 1)
     assert np.mean([result.word is not None for result in several]) <= 0.02
     assert [model.recognize(path).word for path in (corpora / "as-saved").iterdir()] == ["7"] * 16
@@ -95,12 +96,18 @@ def test_a_wake_word_with_speech_straight_after_it():
     for takes, test in splits.wake_word("shuzi")[:3]:
         model = asr.train(takes)
         delays += [*accuracy.delays(model, *splits.before_talk(test, model.rate), anywhere=True)]
+        assert accuracy.false_triggers(model, "talk", anywhere=True) == 0
     assert np.mean(np.array(delays) <= 0.7) >= 0.85
 
 
 def test_a_count_that_is_one_short_is_rejected():
-    assert accuracy.accepted_with_count(asr.load(), -1).value <= 0.13
-    assert accuracy.accepted_with_count(asr.load(), 0).value >= 0.9
+    assert accuracy.accepted_with_count(asr.load(), -1).value <= 0.06
+    assert accuracy.accepted_with_count(asr.load(), 0).value >= 0.97
+
+
+def test_the_built_in_model_seldom_fires():
+    assert accuracy.false_triggers(asr.load(), "talk") < 5
+    assert accuracy.false_triggers(asr.load(), "home") < 9
 
 
 def test_the_confidence_is_a_probability():

@@ -150,10 +150,7 @@ def test_adapting_to_a_voice_and_adding_words(emission, tmp_path):
     assert to_bytes(base) == before
     assert adapted.words == tuple("012345")
     assert adapted.summary.takes == (8, 2, 2, 8, 8, 8)
-    found = [adapted.recognize(clip(d, "f1", 2)) for d in "012345"]
-    assert [one.best for one in found] == list("012345")
-    # With a codebook that was made for other words, new ones from two takes stay in doubt.
-    assert all(one.word for one in found if emission == "gmm" or one.best in base.words)
+    assert [adapted.recognize(clip(d, "f1", 2)).word for d in "012345"] == list("012345")
     assert "".join(adapted.recognize(clip(d, "m1", 2)).word for d in "0345") == "0345"
     heard = clip(3, "f1", 2)
     assert adapted.recognize(heard).scores[3] > base.recognize(heard).scores[1]

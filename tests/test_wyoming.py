@@ -11,7 +11,6 @@ import pytest
 import soxr
 from conftest import clip, spoken
 from serving import pcm, serving
-from test_misheard import STILL_MISSED
 from websockets.sync.client import connect
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
@@ -131,11 +130,7 @@ def test_silence_is_given_up_on_and_a_command_is_answered_once(client):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [
-        pytest.param("tv-10db.opus", "shuzi", marks=STILL_MISSED),
-        ("tv-20db.opus", "zhongguo"),
-        ("uh.flac", "shuzi"),
-    ],
+    [("tv-10db.opus", "shuzi"), ("tv-20db.opus", "zhongguo"), ("uh.flac", "shuzi")],
 )
 def test_one_command_despite_a_television_or_a_hesitation(corpora, tmp_path, name, text):
     asr.train(corpora / "misheard/mandarin-takes").save(tmp_path / "model.asr")

@@ -37,6 +37,10 @@ class Case(NamedTuple):
     light: list  # its room, and "on", "off" or its percent
 
 
+def trimmed(clip: Clip) -> np.ndarray:
+    return splits.trimmed(Clip(clip.at(RATE), RATE))
+
+
 def sentence(room: str, state: str | int) -> str:
     if isinstance(state, str):
         return f"turn {state} the {room} light"
@@ -52,7 +56,7 @@ def typed(folder: Path) -> tuple[list[str], list[Case]]:
     for voice, room, state in product(("slt", "awb", "rms", "kal16"), ROOMS, ("on", "off", None)):
         state = state or 10 * int(rng.integers(1, 11))
         clip = flite(f"{WAKE_WORD} {sentence(room, state)}", voice, rng)
-        cases.append(Case(splits.trimmed(Clip(clip.at(RATE), RATE)), [room, state]))
+        cases.append(Case(trimmed(clip), [room, state]))
     return ["--grammar", str(grammar)], cases
 
 
@@ -63,7 +67,7 @@ def recorded(folder: Path) -> tuple[list[str], list[Case]]:
     lights = dict(zip(commands, product(ROOMS, ("on", "off")), strict=True))
     labels = {word: sentence(*light) for word, light in lights.items()} | {wake_word: WAKE_WORD}
     asr.train([(one.source, labels[one.word]) for one in takes]).save(folder / "model.asr")
-    said = {w: [splits.trimmed(load(u.source)) for u in test if u.word == w] for w in labels}
+    said = {w: [trimmed(load(u.source)) for u in test if u.word == w] for w in labels}
     return [], [
         Case(np.concatenate(pair), list(light))
         for word, light in lights.items()
@@ -100,7 +104,7 @@ def passes(python: str, make) -> bool:
         found["seconds"] - LEAD_SECONDS - len(case.samples) / RATE
         for case, found in pairs
         if found["seconds"] and "wake" not in found["text"]
-    ]
+    ] or [np.inf]
     print(
         f"{make.__name__}: {len(cases) - len(wrong)} of {len(cases)} right; answers came "
         f"{np.median(delays):.2f} s after the command, and at most {max(delays):.2f} s"

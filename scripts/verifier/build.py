@@ -41,7 +41,7 @@ EARLIER = Path(__file__).parents[2] / "tests/fixtures/v2-gmm-learned.asr"
 VERIFIERS = {
     "encoder": (
         learned.FILE,
-        50,
+        32,
         {"learned gmm": 0.94, "learned discrete": 0.03, "learned semicontinuous": 0.03},
     ),
     "any": (
