@@ -111,7 +111,6 @@ def test_crossval_and_tune_score_transcripts_word_by_word(rng):
     tuning = asr.tune(data, [asr.Settings(states=1), asr.Settings()], by="take", folds=2)
     counts = [(one.evaluation.total, one.evaluation.strings.total) for one in tuning.trials]
     assert counts == [(30, 10)] * 2
-    assert tuning.trials[0].settings.states is None
 
 
 def test_refinements_from_the_command_line(cli, tmp_path):

@@ -49,10 +49,10 @@ class Learned(FrontEnd):
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
-        analyzer, (encoder, *rest) = Analyzer.load(saved.part("analyzer")), _fields(saved)
-        require(analyzer.bands <= encoder.bands, "the encoder does not fit the analyzer")
+        analyzer, rest = Analyzer.load(saved.part("analyzer")), _fields(saved)
+        require(analyzer.bands <= rest[0].bands, "the encoder does not fit the analyzer")
         gains = saved.array("gains", np.float32, analyzer.bands, low=0, high=1000)
-        return cls(analyzer, gains, encoder, *rest)
+        return cls(analyzer, gains, *rest)
 
     def saved(self) -> Tree:
         return super().saved() | {"encoder": self.encoder.saved(), "general": self.general.saved()}

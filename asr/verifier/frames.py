@@ -131,7 +131,7 @@ def fill_likeness(
                 for j in lanes(len(x)):
                     xx, mm = unordered_add(xx, x[j] * x[j]), unordered_add(mm, mean[j] * mean[j])
                     xm = unordered_add(xm, x[j] * mean[j])
-                squares = max(xx + mm - 2 * xm, 0)
+                squares = max(float(xx + mm - 2 * xm), 0.0)
                 spread[k] += weight * math.sqrt(squares)
                 out[t, 19 + k], out[t, 22 + k] = xm / math.sqrt(xx * mm), 2 * mm / (xx + mm)
                 out[t, 25 + k] = squashed(squares / max(len(x), 1), 0.5)

@@ -109,12 +109,12 @@ def fill_means(rows: Array, segments: Array, n: int, out: Array) -> None:
                 sums[j] += own * rows[t, j]
         for k, column in enumerate(_OF_WORD):
             out[at, 22 + k] = sums[column] / weight
-        out[at, 42] = squashed(weight, 15)
+        out[at, 42] = squashed(float(weight), 15)
         totals[segments[at, 2]] += sums
         weights[segments[at, 2]] += weight
     whole, firsts = np.zeros((clips, 11), np.float32), segments[:n, 2]
     for clip in range(clips):
-        for k, gap in enumerate((n + np.searchsorted(firsts, clip), 2 * n + clip)):
+        for k, gap in enumerate((n + int(np.searchsorted(firsts, clip)), 2 * n + clip)):
             start, end = segments[gap, 0], segments[gap, 1]
             whole[clip, 3 * k] = squashed(end - start, 10)
             for t in range(start, end):
