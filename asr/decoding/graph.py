@@ -73,9 +73,16 @@ class Graph:
         """The arcs of those that may follow."""
         return [arc for near in self._null_paths(node) for arc in self._words_leaving.get(near, ())]
 
+    def nodes_before(self, word: int | None) -> set[int]:
+        """Those at which it may come next. None is the end of the sentence."""
+        nodes = self.finals if word is None else [a.source for a in self.arcs if a.word == word]
+        return set(_reached(nodes, leaving(self.nulls, backwards=True), backwards=True))
+
     @property
     def has_path(self) -> bool:
-        return not set(self.finals).isdisjoint(_reached(START, leaving([*self.arcs, *self.nulls])))
+        return not set(self.finals).isdisjoint(
+            _reached([START], leaving([*self.arcs, *self.nulls]))
+        )
 
     def without_empty_path(self) -> Graph:
         """The same paths, but for any that has no word."""
@@ -141,7 +148,7 @@ class Graph:
         return distances, ways
 
     def _null_paths(self, node: int) -> dict[int, Any]:
-        return _reached(node, self._nulls_leaving)
+        return _reached([node], self._nulls_leaving)
 
     @cached_property
     def _nulls_leaving(self) -> dict[int, list[Any]]:
@@ -164,14 +171,16 @@ def leaving(arcs: Iterable[WordArc | NullArc], backwards: bool = False) -> dict[
     return found
 
 
-def _reached(node: int, edges: dict[int, list[Any]]) -> dict[int, Any]:
+def _reached(
+    nodes: Iterable[int], edges: dict[int, list[Any]], backwards: bool = False
+) -> dict[int, Any]:
     """The nodes that can be reached, nearest first, each with the arc that leads into it."""
-    ways, queue = dict[int, Any]({node: None}), [node]
-    for source in queue:
-        for arc in edges.get(source, ()):
-            if arc.target not in ways:
-                ways[arc.target] = arc
-                queue.append(arc.target)
+    ways = dict[int, Any].fromkeys(queue := list(nodes))
+    for node in queue:
+        for arc in edges.get(node, ()):
+            if (other := arc.source if backwards else arc.target) not in ways:
+                ways[other] = arc
+                queue.append(other)
     return ways
 
 

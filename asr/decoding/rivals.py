@@ -20,7 +20,7 @@ class Rivals:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._nulls = graph, leaving(graph.nulls)
         self._arriving = leaving([*graph.arcs, *graph.nulls], backwards=True)
-        self._leading_up_to = lru_cache(_KEPT_WORDS)(self._nodes_before)
+        self._nodes_before = lru_cache(_KEPT_WORDS)(graph.nodes_before)
         self._endings = lru_cache(_KEPT_MEANINGS)(self._places_that_end_with)
 
     def along(self, arcs: Sequence[WordArc]) -> Iterator[Choice]:
@@ -33,20 +33,9 @@ class Rivals:
             if isinstance(arc, WordArc):
                 offered = self._graph.next_words(node)
                 same = self._leading_to(tags, (node, given), offered) if tags else []
-                fitting = self._leading_up_to(next(following, None))
+                fitting = self._nodes_before(next(following, None))
                 yield Choice([one.word for one in offered if one.target in fitting], same)
                 node, given = arc.target, passed
-
-    def _nodes_before(self, word: int | None) -> set[int]:
-        """Those at which it may come next. None is the end of the sentence."""
-        sources = (arc.source for arc in self._graph.arcs if arc.word == word)
-        found = set(queue := list(self._graph.finals if word is None else sources))
-        for node in queue:
-            for arc in self._arriving.get(node, ()):
-                if isinstance(arc, NullArc) and arc.source not in found:
-                    found.add(arc.source)
-                    queue.append(arc.source)
-        return found
 
     def _leading_to(self, tags: tuple[str, ...], place: Place, arcs: list[WordArc]) -> list[int]:
         near, endings = _places([place], self._nulls, tags, "target"), self._endings(tags)

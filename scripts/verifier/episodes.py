@@ -231,8 +231,7 @@ class Episode:
         for _, speaker, disturbed, own in self._drawn(ROWS * (3 if runs else len(numbers) > 1)):
             odd = say.choice({"": 0.8, "near": 0.08, "other": 0.08, "stammered": 0.04})
             if runs:
-                tried = [words.pick(runs) for _ in range(1 if words.sentences else 5)]
-                run, odd = max(tried, key=len)[:12], ""
+                run, odd = self._one_of(runs), ""
                 own = self._voice(run[0].speaker), own[1]
                 speech, keys = cut(words.group.tokens, run).known(), [one.key for one in run]
             else:
@@ -275,6 +274,11 @@ class Episode:
         runs = words.sentences or (words.group.runs(known) if self._natural else [])
         return [run for run in runs if words.unused(run) == run]
 
+    def _one_of(self, runs: list[list[Token]]) -> list[Token]:
+        """Any of the typed sentences, or else one of the longer runs."""
+        tried = [self.words.pick(runs) for _ in range(1 if self.words.sentences else 5)]
+        return max(tried, key=len)[:12]
+
     def _unknown_words(self) -> Iterator[Trial]:
         """Fluent speech with a word that the model is made to forget, so another takes its place.
 
@@ -283,7 +287,7 @@ class Episode:
         words, rng, whole, runs = self.words, self._rng, self._judge, self._runs()
         model, numbers = whole.model, {key: at for at, key in enumerate(whole.model.words)}
         for *_, disturbed, (_, scene) in self._drawn(UNKNOWN_WORDS * bool(runs)):
-            run = max((words.pick(runs) for _ in range(1 if words.sentences else 5)), key=len)[:12]
+            run = self._one_of(runs)
             row, at = [numbers.get(one.key) for one in run], rng.integers(len(run))
             if None in row or row.count(row[at]) > 1:
                 continue
